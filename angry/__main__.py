@@ -1,0 +1,3 @@
+from angry.cli import main
+
+main()

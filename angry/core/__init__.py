@@ -1,0 +1,1 @@
+"""Types, errors and file conventions that every other part shares."""

@@ -1,0 +1,37 @@
+"""Errors that a user can fix, worded for that user."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from itertools import islice
+
+
+class AngryError(ValueError):
+    """Bad input. The message names the cause and the fix, and needs no traceback."""
+
+
+def listing(names: Iterable[object], most: int = 25) -> str:
+    shown = [str(name)[:60] for name in islice(names, most + 1)]
+    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
+
+
+def did_you_mean(typed: object, names: Iterable[str]) -> str:
+    """A sentence, with a leading space, that suggests the nearest name; empty if none is near."""
+    by_lower_case = {name.lower(): name for name in names}
+    close = get_close_matches(str(typed).lower(), by_lower_case, n=1)
+    return f' Did you mean "{by_lower_case[close[0]]}"?' if close else ""
+
+
+def check_choice(what: str, typed: object, choices: Collection[str]) -> None:
+    if not isinstance(typed, str) or typed not in choices:
+        raise AngryError(f'Unknown {what} "{typed}". Choose from: {listing(choices)}.{did_you_mean(typed, choices)}')
+
+
+def check_range(name: str, value: float, low: float, high: float = float("inf")) -> None:
+    if not low <= value <= high:
+        allowed = f"at least {low}" if high == float("inf") else f"between {low} and {high}"
+        raise AngryError(f"{name} must be {allowed}, not {value}.")
+
+
+def first_line(error: BaseException) -> str:
+    """A library's error, cut down to fit inside one of ours."""
+    return (str(error).strip().splitlines() or [type(error).__name__])[0][:200]

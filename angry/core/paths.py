@@ -1,0 +1,43 @@
+"""Where files live, and how they are written without leaving halves behind."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+StrPath = str | os.PathLike[str]
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("ANGRY_CACHE") or user_cache_path("angry")).expanduser()
+
+
+def data_root(root: StrPath | None = None) -> Path:
+    return Path(root or os.environ.get("ANGRY_DATA") or cache_folder() / "data").expanduser()
+
+
+def shipped(folder: str) -> Path:
+    """``configs`` or ``data``: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent.parent
+    installed = package / f"shipped_{folder}"
+    return installed if installed.is_dir() else package.parent / folder
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Yields a path for a new file or folder, which becomes ``target`` only if the block succeeds."""
+    target = target.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=".angry-", dir=target.parent))
+    try:
+        draft = scratch / f"new{target.suffix}"
+        yield draft
+        if draft.is_dir() and target.is_dir():
+            target.rename(scratch / "old")
+        draft.replace(target)
+    finally:
+        shutil.rmtree(scratch)

@@ -1,0 +1,1 @@
+"""Normalisers, the word tokeniser and word vectors."""
