@@ -1,0 +1,102 @@
+"""Self-attention over posts whose tokens lie end to end, with no padding between them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from angry.layers.dropout import dropout
+
+
+@dataclass
+class Grid:
+    """Places tokens in rectangular lanes. ``slots`` is each token's index in the flattened lanes."""
+
+    slots: Tensor
+    lanes: int
+    length: int
+
+    def spread(self, tokens: Tensor, heads: int) -> Tensor:
+        """``[tokens, width]`` to ``[lanes, heads, length, width / heads]``."""
+        flat = tokens.new_zeros(self.lanes * self.length, tokens.shape[1]).index_copy_(0, self.slots, tokens)
+        return flat.view(self.lanes, self.length, heads, -1).transpose(1, 2)
+
+    def collect(self, lanes: Tensor) -> Tensor:
+        return lanes.transpose(1, 2).reshape(self.lanes * self.length, -1).index_select(0, self.slots)
+
+
+@dataclass
+class Queries:
+    """The tokens that attend, and a bias that hides other posts' tokens from them."""
+
+    grid: Grid
+    bias: Tensor
+
+
+class Packing:
+    """The layout of one batch.
+
+    Attention alone needs rectangles. Several posts share each lane, which is as long as the
+    longest post, so little of it is empty.
+
+    Attributes:
+        positions: Each token's position in its post.
+        first_tokens: The index of each post's first token.
+        every_token: Queries for a whole layer.
+        first_token: Queries for a layer of which only each post's first token is read.
+    """
+
+    def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
+        sizes = np.array(lengths)
+        length = int(sizes.max())
+        lane, start, rank = _fill_lanes(lengths, length)
+        lanes, posts = int(lane.max()) + 1, np.arange(len(sizes))
+        post = np.repeat(posts, sizes)
+        first_tokens = sizes.cumsum() - sizes
+        positions = np.arange(len(post)) - first_tokens[post]
+
+        def tensor(values: np.ndarray) -> Tensor:
+            return torch.from_numpy(values).to(device, non_blocking=True)
+
+        def place(slots: np.ndarray, owners: np.ndarray, lane_length: int) -> tuple[Grid, Tensor]:
+            owner = np.full(lanes * lane_length, -1)
+            owner[slots] = owners
+            return Grid(tensor(slots), lanes, lane_length), tensor(owner.reshape(lanes, 1, lane_length))
+
+        self.keys, key_owner = place((lane * length + start)[post] + positions, post, length)
+
+        def queries(grid: Grid, owner: Tensor) -> Queries:
+            # Finite, so that an empty slot, which may see nothing, yields no NaN.
+            return Queries(grid, (owner[..., None] != key_owner[:, :, None]) * -30_000.0)
+
+        most_posts = int(rank.max()) + 1
+        self.every_token = queries(self.keys, key_owner)
+        self.first_token = queries(*place(lane * most_posts + rank, posts, most_posts))
+        self.positions, self.first_tokens = tensor(positions), tensor(first_tokens)
+
+    def attend(self, queries: Queries, query: Tensor, key: Tensor, value: Tensor, heads: int, rate: float) -> Tensor:
+        """Takes and returns ``[tokens, width]``. ``rate`` is the dropout on attention weights."""
+        query = queries.grid.spread(query, heads)
+        key, value = self.keys.spread(key, heads), self.keys.spread(value, heads)
+        bias = queries.bias.to(query.dtype)
+        if query.device.type == "cpu" and query.requires_grad:
+            # On short posts this trains several times as fast as the fused CPU kernel.
+            scores = torch.add(bias, query @ key.mT, alpha=query.shape[-1] ** -0.5)
+            return queries.grid.collect(dropout(scores.softmax(dim=-1), rate) @ value)
+        return queries.grid.collect(F.scaled_dot_product_attention(query, key, value, bias, dropout_p=rate))
+
+
+def _fill_lanes(lengths: Sequence[int], capacity: int) -> np.ndarray:
+    """First fit, longest first. Per post: its lane, its start there, and how many precede it."""
+    used = np.zeros(len(lengths), dtype=np.int64)
+    held = np.zeros_like(used)
+    places = np.empty((3, len(lengths)), dtype=np.int64)
+    for post in sorted(range(len(lengths)), key=lambda post: -lengths[post]):
+        lane = (used <= capacity - lengths[post]).argmax()
+        places[:, post] = lane, used[lane], held[lane]
+        used[lane] += lengths[post]
+        held[lane] += 1
+    return places

@@ -1,0 +1,121 @@
+"""Runs the weights of a Hugging Face BERT, RoBERTa, XLM-R or DistilBERT on real tokens alone."""
+
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from angry.layers.dropout import dropout
+from angry.layers.packing import Packing
+
+
+class _Block(NamedTuple):
+    """One transformer layer's parts, under the same names for every family."""
+
+    query: nn.Linear
+    key: nn.Linear
+    value: nn.Linear
+    weights_dropout: nn.Dropout
+    attention_out: nn.Linear
+    attention_dropout: nn.Dropout | None
+    attention_norm: nn.LayerNorm
+    expand: nn.Linear
+    activation: Callable[[Tensor], Tensor]
+    contract: nn.Linear
+    output_dropout: nn.Dropout
+    output_norm: nn.LayerNorm
+
+
+def _bert_blocks(model: Any) -> list[_Block]:
+    return [
+        _Block(
+            query=layer.attention.self.query,
+            key=layer.attention.self.key,
+            value=layer.attention.self.value,
+            weights_dropout=layer.attention.self.dropout,
+            attention_out=layer.attention.output.dense,
+            attention_dropout=layer.attention.output.dropout,
+            attention_norm=layer.attention.output.LayerNorm,
+            expand=layer.intermediate.dense,
+            activation=layer.intermediate.intermediate_act_fn,
+            contract=layer.output.dense,
+            output_dropout=layer.output.dropout,
+            output_norm=layer.output.LayerNorm,
+        )
+        for layer in model.encoder.layer
+    ]
+
+
+def _distilbert_blocks(model: Any) -> list[_Block]:
+    return [
+        _Block(
+            query=layer.attention.q_lin,
+            key=layer.attention.k_lin,
+            value=layer.attention.v_lin,
+            weights_dropout=layer.attention.dropout,
+            attention_out=layer.attention.out_lin,
+            attention_dropout=None,
+            attention_norm=layer.sa_layer_norm,
+            expand=layer.ffn.lin1,
+            activation=layer.ffn.activation,
+            contract=layer.ffn.lin2,
+            output_dropout=layer.ffn.dropout,
+            output_norm=layer.output_layer_norm,
+        )
+        for layer in model.transformer.layer
+    ]
+
+
+_FAMILIES = {
+    "bert": _bert_blocks,
+    "roberta": _bert_blocks,
+    "xlm-roberta": _bert_blocks,
+    "distilbert": _distilbert_blocks,
+}
+
+
+def covers(model: Any) -> bool:
+    return model.config.model_type in _FAMILIES and not getattr(model.config, "is_decoder", False)
+
+
+def first_position(model: Any) -> int:
+    """RoBERTa and its kin number positions from just after their padding id."""
+    return int(getattr(getattr(model, "embeddings", None), "padding_idx", -1)) + 1
+
+
+def first_token_states(model: Any, token_ids: Sequence[Sequence[int]]) -> Tensor:
+    """Equals ``model(...).last_hidden_state[:, 0]`` on the padded batch."""
+    device = model.device
+    packing = Packing([len(ids) for ids in token_ids], device)
+    tokens = torch.tensor(list(chain.from_iterable(token_ids))).to(device, non_blocking=True)
+    embeddings = model.embeddings
+    states = embeddings.word_embeddings(tokens) + embeddings.position_embeddings(
+        packing.positions + first_position(model)
+    )
+    if hasattr(embeddings, "token_type_embeddings"):
+        states = states + embeddings.token_type_embeddings.weight[0]
+    states = dropout(embeddings.LayerNorm(states), _rate(embeddings.dropout))
+    blocks = _FAMILIES[model.config.model_type](model)
+    for block in blocks:
+        states = _run(block, states, packing, model.config.num_attention_heads, first_only=block is blocks[-1])
+    return states
+
+
+def _run(block: _Block, states: Tensor, packing: Packing, heads: int, first_only: bool) -> Tensor:
+    device = states.device.type
+    # One cast serves three products; autocast would make one for each.
+    inputs = states.to(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else states
+    key, value = block.key(inputs), block.value(inputs)
+    if first_only:
+        states, inputs = states[packing.first_tokens], inputs[packing.first_tokens]
+    queries = packing.first_token if first_only else packing.every_token
+    mixed = packing.attend(queries, block.query(inputs), key, value, heads, _rate(block.weights_dropout))
+    states = block.attention_norm(states + dropout(block.attention_out(mixed), _rate(block.attention_dropout)))
+    update = block.contract(block.activation(block.expand(states)))
+    return block.output_norm(states + dropout(update, _rate(block.output_dropout)))
+
+
+def _rate(layer: nn.Dropout | None) -> float:
+    return layer.p if layer is not None and layer.training else 0.0

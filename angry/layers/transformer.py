@@ -1,0 +1,76 @@
+"""A Hugging Face encoder that reads raw posts."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from torch import Tensor, nn
+
+from angry.core.errors import check_range
+from angry.layers import padding_free
+from angry.layers.base import Encoder, TextSource
+from angry.layers.pretrained import DEFAULT_ENCODER, load_pretrained, quiet_transformers
+from angry.text.normalizers import Normalizer, NormalizerSpec
+
+
+class TransformerEncoder(TextSource, Encoder):
+    """The last layer's state at the first token, [CLS].
+
+    Args:
+        encoder: A Hugging Face id or folder.
+        normalizer: By default ``tweet``, or ``robertuito`` for that encoder.
+        max_tokens: Longer posts are cut here, or at the encoder's own limit if that is lower.
+        frozen_layers: If above 0, the embeddings and this many lowest layers are not trained.
+    """
+
+    def __init__(
+        self,
+        encoder: str = DEFAULT_ENCODER,
+        normalizer: NormalizerSpec | None = None,
+        max_tokens: int = 128,
+        frozen_layers: int = 0,
+    ) -> None:
+        super().__init__("encoder", encoder)
+        check_range("max_tokens", max_tokens, 3)
+        self.normalize = Normalizer.from_spec(normalizer, str(encoder))
+        self.model, self.tokenizer = load_pretrained(str(self.saved_copy() or encoder))
+        config = self.model.config
+        self.width = config.hidden_size
+        positions = getattr(config, "max_position_embeddings", max_tokens) - padding_free.first_position(self.model)
+        self.max_tokens = min(max_tokens, positions, self.tokenizer.model_max_length)
+        self._freeze(frozen_layers)
+        self.train()  # from_pretrained returns eval mode, and Lightning would keep it
+
+    def _freeze(self, count: int) -> None:
+        depth = self.model.config.num_hidden_layers
+        check_range("frozen_layers", count, 0, depth)
+        if count == 0:
+            return
+        stacks = (part for part in self.model.modules() if isinstance(part, nn.ModuleList) and len(part) == depth)
+        layers = next(stacks, nn.ModuleList())
+        check_range("frozen_layers for this encoder", count, 0, len(layers))
+        frozen = self.model if count == depth else nn.ModuleList([self.model.embeddings, *layers[:count]])
+        frozen.requires_grad_(False)
+
+    def token_ids(self, texts: Sequence[str], limit: int) -> list[list[int]]:
+        return self.tokenizer(
+            [self.normalize(text) for text in texts],
+            truncation=True,
+            max_length=limit,
+            return_attention_mask=False,
+            return_token_type_ids=False,
+        )["input_ids"]
+
+    def truncated(self, texts: Sequence[str]) -> list[bool]:
+        return [len(ids) > self.max_tokens for ids in self.token_ids(texts, self.max_tokens + 1)]
+
+    def forward(self, texts: Sequence[str]) -> Tensor:
+        token_ids = self.token_ids(texts, self.max_tokens)
+        if padding_free.covers(self.model):
+            return padding_free.first_token_states(self.model, token_ids)
+        padded = self.tokenizer.pad({"input_ids": token_ids}, padding_side="right", return_tensors="pt")
+        return self.model(**padded.to(self.model.device)).last_hidden_state[:, 0]
+
+    def save(self, folder: Path) -> None:
+        with quiet_transformers():
+            self.model.save_pretrained(folder)
+            self.tokenizer.save_pretrained(folder)

@@ -1,0 +1,137 @@
+"""The model folder: JSON and safetensors, self-contained and versioned.
+
+``model.json`` holds the class and its arguments. Each ``TextSource`` writes a folder of its own,
+and ``weights.safetensors`` holds all other weights.
+"""
+
+import inspect
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+import angry
+from angry.core.errors import AngryError, first_line
+from angry.core.paths import StrPath, replacing
+from angry.layers.base import TextSource, restoring, text_sources
+from angry.models.classes import class_path, find_class, importing_allowed
+
+FORMAT_VERSION = 1
+MANIFEST, _WEIGHTS = "model.json", "weights.safetensors"
+M = TypeVar("M", bound=nn.Module)
+
+
+def describe(model: nn.Module, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """A model's class and arguments, as plain data."""
+    if "tasks" not in arguments:
+        raise AngryError(f"{type(model).__name__} cannot be saved. Call self.save_hyperparameters() in its __init__.")
+    accepted = inspect.signature(type(model).__init__).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values())
+    own = {name: value for name, value in arguments.items() if name[0] != "_" and (takes_any or name in accepted)}
+    return {"class_path": class_path(type(model)), "init_args": plain(own)}
+
+
+def plain(value: Any) -> Any:
+    def convert(item: Any) -> Any:
+        if isinstance(item, type):
+            return class_path(item)
+        if isinstance(item, os.PathLike):
+            return os.fspath(item)
+        if hasattr(item, "tolist"):
+            return item.tolist()
+        raise AngryError(f"A {type(item).__name__} cannot be saved as a model's argument. Pass its class instead.")
+
+    return json.loads(json.dumps(value, default=convert))
+
+
+def save(model: nn.Module, arguments: Mapping[str, Any], folder: StrPath) -> None:
+    target = Path(folder).expanduser()
+    manifest = {"format_version": FORMAT_VERSION, "angry_version": angry.__version__, **describe(model, arguments)}
+    if target.exists() and not (target.is_dir() and all(_is_ours(entry) for entry in target.iterdir())):
+        raise AngryError(f"{target} holds something other than a saved model. Choose a new folder.")
+    sources = text_sources(model)
+    if len({source.folder_name for source in sources}) < len(sources):
+        raise AngryError("The model holds two copies of one encoder or word table. Build it once and share it.")
+    with replacing(target) as draft:
+        draft.mkdir()
+        for source in sources:
+            source.save(draft / source.folder_name)
+        save_file({name: value.cpu().clone() for name, value in _own_weights(model).items()}, draft / _WEIGHTS)
+        (draft / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="ascii")
+
+
+def _is_ours(entry: Path) -> bool:
+    """Saving over a model replaces its whole folder, so nothing else may be lost with it."""
+    named_like_ours = entry.name in (MANIFEST, _WEIGHTS, ".DS_Store") or re.fullmatch(r"\w+-[0-9a-f]{8}", entry.name)
+    return bool(named_like_ours) and (entry.parent / _WEIGHTS).is_file()
+
+
+def _own_weights(model: nn.Module) -> dict[str, Tensor]:
+    layers = model.named_modules(remove_duplicate=False)
+    elsewhere = tuple(f"{name}." for name, layer in layers if isinstance(layer, TextSource))
+    return {name: value for name, value in model.state_dict().items() if not name.startswith(elsewhere)}
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except AngryError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+        cause = f"{type(error).__name__}: {first_line(error)}"
+        raise AngryError(f"The model in {folder} is damaged ({cause}). Copy or save it again.") from error
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    with _reading(folder):
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise AngryError(
+                f"{folder} was saved in format {manifest['format_version']}, and this version of angry reads "
+                f"up to {FORMAT_VERSION}. Upgrade angry."
+            )
+        return manifest
+
+
+def load(source: StrPath, base: type[M], trust_code: bool) -> M:
+    folder = locate(source)
+    manifest = read_manifest(folder)
+    with _reading(folder), restoring(folder), importing_allowed(trust_code):
+        model = find_class(manifest["class_path"], base)(**manifest["init_args"])
+        weights = load_file(folder / _WEIGHTS)
+        if differing := weights.keys() ^ _own_weights(model).keys():
+            raise KeyError(min(differing))
+        model.load_state_dict(weights, strict=False)
+    return model
+
+
+def locate(source: StrPath) -> Path:
+    path = Path(source).expanduser()
+    if not path.exists() and re.fullmatch(r"\w[\w.-]*/[\w.-]+", str(source)) and not path.parent.is_dir():
+        path = _download(str(source))
+    for folder in (path, path / "model"):
+        if (folder / MANIFEST).is_file():
+            return folder
+    cause = f"it has no {MANIFEST}" if path.is_dir() else "it is a file" if path.exists() else "it does not exist"
+    raise AngryError(f"No model at {source}: {cause}. Give a saved model's folder, a finished run or a Hub id.")
+
+
+def _download(repository: str) -> Path:
+    from huggingface_hub import hf_hub_download, snapshot_download
+
+    try:
+        hf_hub_download(repository, MANIFEST)  # before fetching gigabytes of some other kind of model
+        return Path(snapshot_download(repository))
+    except Exception as error:  # the HTTP client's errors share no base class with the Hub's
+        raise AngryError(
+            f"No model at {repository}: it is no folder, and the Hub provided no angry model of that name "
+            f"({type(error).__name__}). Check the spelling and the connection."
+        ) from error
