@@ -1,0 +1,92 @@
+"""The posts of all tasks in one list, with each task's labels beside them."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from angry.core.errors import AngryError
+from angry.core.paths import StrPath, data_root
+from angry.core.tasks import check_task_names
+from angry.data.duplicates import clusters, copies, fingerprint
+from angry.data.labels import Labels, label_key, read_labels
+from angry.data.sources import read_sources
+from angry.data.specs import parse_specs
+from angry.data.splits import LEFT_OUT, Splitting
+
+
+class Collection:
+    """Reads ``corpora``, as ``Corpora`` takes it.
+
+    Attributes:
+        sources: Each file or corpus, once.
+        spans: Where each source's posts lie in ``ids`` and ``texts``.
+        labels: Per task, with a row for every post.
+    """
+
+    def __init__(self, corpora: Mapping[str, Any], root: StrPath | None = None, may_download: bool = True) -> None:
+        if not isinstance(corpora, Mapping) or not corpora:
+            raise AngryError('corpora must map each task to its corpus, such as {"hate": "davidson"}.')
+        check_task_names(corpora)
+        specs = {task: parse_specs(task, written) for task, written in corpora.items()}
+        self.sources = read_sources(specs, data_root(root), may_download)
+        ends = accumulate((len(source.texts) for source in self.sources), initial=0)
+        self.spans = [slice(start, end) for start, end in pairwise(ends)]
+        self.texts = [text for source in self.sources for text in source.texts]
+        self.labels = {task: self._labels(task) for task in corpora}
+        merged = {task for task, parts in specs.items() if len(parts) > 1}
+        self.ids = [
+            f"{source.name}:{id}" if merged & source.specs.keys() else id
+            for source in self.sources
+            for id in source.ids
+        ]
+
+    def _labels(self, task: str) -> Labels:
+        parts = [
+            (span, read_labels(source.specs[task], source.cells, source.name))
+            for source, span in zip(self.sources, self.spans, strict=True)
+            if task in source.specs
+        ]
+        if len({part.multilabel for _, part in parts}) > 1:
+            raise AngryError(
+                f'Task "{task}" merges multi-label and single-label corpora. Reduce the multi-label ones to one '
+                'label under "labels", and name the class of the other posts under "otherwise".'
+            )
+        spellings: dict[str, str] = {}
+        for name in (name for _, part in parts for name in part.names):
+            spellings.setdefault(label_key(name), name)
+        values, votes = np.full((2, len(self.texts), len(spellings)), np.nan, dtype=np.float32)
+        for span, part in parts:
+            wide = part.widened(list(spellings.values()))
+            values[span], votes[span] = wide.values, wide.votes
+        return Labels(list(spellings.values()), parts[0][1].multilabel, values, votes)
+
+    @cached_property
+    def fingerprints(self) -> list[str]:
+        return [fingerprint(text) for text in self.texts]
+
+    @cached_property
+    def copies(self) -> np.ndarray:
+        """A number per post, equal for copies in any of the sources."""
+        return copies(self.fingerprints)
+
+    def split(self, splitting: Splitting) -> np.ndarray:
+        """Each post's split. Copies of a post that any task holds out are ``LEFT_OUT`` of training."""
+        primary = next(iter(self.labels))
+        splits = np.concatenate(
+            [
+                splitting.assign(
+                    source.splits,
+                    clusters(self.fingerprints[span], source.groups),
+                    self.labels[next(iter(source.specs))].values[span],
+                    primary in source.specs,
+                )
+                for source, span in zip(self.sources, self.spans, strict=True)
+            ]
+        )
+        labelled = np.any([labels.labelled for labels in self.labels.values()], axis=0)
+        held_out = labelled & ((splits == "val") | (splits == "test"))
+        splits[(splits == "train") & np.isin(self.copies, self.copies[held_out])] = LEFT_OUT
+        return splits
