@@ -1,0 +1,43 @@
+"""The ``angry`` command. Each subcommand is imported only when it is run."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+import angry
+from angry.core.errors import AngryError, check_choice
+
+# Name: its module, and what it does.
+_COMMANDS = {
+    "fit": ("fit", "Train, select on validation, test, and write a run folder."),
+    "validate": ("fit", "Score a checkpoint on the validation split."),
+    "test": ("fit", "Score a checkpoint on the test split."),
+    "predict": ("predict", "Score typed text, standard input or a table."),
+    "data": ("data", "List, show and download the known corpora."),
+    "audit": ("audit", "Report duplicates, conflicting labels and overlap between corpora."),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if command in ("-h", "--help"):
+        print("usage: angry COMMAND [--help] ...\n\nMulti-task hate-speech detection.\n")
+        print("\n".join(f"  {name:10}{about}" for name, (_, about) in _COMMANDS.items()))
+        return
+    if command == "--version":
+        print(f"angry {angry.__version__}")
+        return
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal that lacks emoji still gets its results
+    try:
+        check_choice("command", command, _COMMANDS)
+        importlib.import_module(f"angry.cli.{_COMMANDS[command][0]}").run(command, rest)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
+        sys.exit(141)
+    except (AngryError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)

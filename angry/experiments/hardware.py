@@ -1,0 +1,28 @@
+"""What the machine can do."""
+
+import platform
+from typing import Any
+
+import torch
+
+
+def best_precision(accelerator: Any) -> str:
+    """bf16 only where the hardware has it; emulated, it is slower than fp32."""
+    if accelerator in ("auto", "gpu", "cuda") and torch.cuda.is_available():
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    elif accelerator == "cpu" or (accelerator == "auto" and not torch.backends.mps.is_available()):
+        features = torch.cpu.get_capabilities()
+        native = bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+    else:
+        native = False
+    return "bf16-mixed" if native else "32-true"
+
+
+def device_name(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    if device.type == "cpu":
+        return (
+            f"{torch.cpu.get_capabilities().get('cpu_name') or platform.machine()}, {torch.get_num_threads()} threads"
+        )
+    return device.type

@@ -1,0 +1,178 @@
+"""LightningCLI, taught about run folders and this library's defaults."""
+
+import json
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+import yaml
+from lightning import Trainer
+from lightning.pytorch.callbacks import Checkpoint
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from lightning.pytorch.loggers import CSVLogger
+from lightning.pytorch.utilities import rank_zero_only
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
+
+from angry.core.errors import AngryError, check_range, first_line
+from angry.core.log import log
+from angry.data import Corpora
+from angry.experiments import configs
+from angry.experiments.checkpoints import AtomicCheckpoints, KeepBest, Resumable
+from angry.experiments.hardware import best_precision
+from angry.experiments.parser import ConfigParser
+from angry.experiments.restoring import build_model, check_same
+from angry.experiments.run import describe_run, train_and_test
+from angry.experiments.run_folder import RunFolder
+from angry.models import Model
+from angry.reports.terminal import show_scores
+
+_TRAINER_DEFAULTS = {"max_epochs": 3, "devices": 1, "log_every_n_steps": 10, "enable_model_summary": False}
+_NOT_THE_EXPERIMENT = ("config", "out", "resume", "overwrite", "ckpt_path")
+_MAY_CHANGE_ON_RESUME = ("trainer.enable_progress_bar", "trainer.max_time", "trainer.logger", "checkpoint_minutes")
+_RUN_FOLDER_VARIABLE = "ANGRY_RUN_FOLDER"
+
+
+class TrainingCLI(LightningCLI):
+    """Runs ``fit``, ``validate`` or ``test``. All three take the same config."""
+
+    model: Model
+    datamodule: Corpora
+
+    def __init__(self, command: str, arguments: list[str]) -> None:
+        self.command = command
+        if rank_zero_only.rank != 0:
+            log.setLevel(logging.WARNING)
+        super().__init__(
+            Model,
+            Corpora,
+            subclass_mode_model=True,
+            save_config_callback=None,
+            trainer_defaults=_TRAINER_DEFAULTS,
+            seed_everything_default=1,
+            parser_class=ConfigParser,
+            parser_kwargs={"prog": f"angry {command}", "description": f"Lightning's {command}, on a YAML config."},
+            args=configs.standard_arguments(configs.with_saved_config(arguments)),
+            run=False,
+            auto_configure_optimizers=False,
+            load_from_checkpoint_support=False,
+        )
+        self._fit() if command == "fit" else self._score()
+
+    def add_core_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.add_lightning_class_args(Trainer, "trainer")
+        parser.set_defaults({f"trainer.{key}": value for key, value in self.trainer_defaults.items()})
+        parser.add_subclass_arguments(
+            Model, "model", fail_untyped=False, skip={"tasks"}, default={"class_path": "angry.models.AngryBERT"}
+        )
+        parser.add_class_arguments(Corpora, "data", fail_untyped=False)
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.add_argument("--out", type=str, help="The run folder. By default a new one under runs/.")
+        parser.add_argument("--resume", action="store_true", help="Continue the interrupted run in --out.")
+        parser.add_argument("--overwrite", action="store_true", help="Replace the run in --out.")
+        parser.add_argument("--ckpt_path", type=str, help="A checkpoint; for validate and test, also a saved model.")
+        parser.add_argument(
+            "--patience", type=int | None, default=3, help="Validations without a gain before stopping."
+        )
+        parser.add_argument("--checkpoint_minutes", type=float, default=10.0, help="How often to save for --resume.")
+
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        self.config = config = parser.parse_args(args)
+        config.data.corpora = configs.nested_overrides(config.data.corpora)
+        if isinstance(config.model.init_args.get("class_weights"), dict):
+            config.model.init_args.class_weights = configs.nested_overrides(config.model.init_args.class_weights)
+        for part in (config.data, config.model.init_args):
+            for key, value in list(part.items()):
+                part[key] = configs.with_absolute_paths(value, key.rpartition(".")[2])
+        config.trainer.precision = config.trainer.precision or best_precision(config.trainer.accelerator)
+        check_range("patience", 1 if config.patience is None else config.patience, 1)
+        if config.resume and (config.overwrite or config.ckpt_path or not config.out):
+            raise AngryError("--resume needs --out RUN, and goes with neither --overwrite nor --ckpt_path.")
+
+    def _set_seed(self) -> None:
+        if self.config.seed_everything is False:
+            self.config.seed_everything = True  # still random, but recorded, so that the run can be repeated
+        super()._set_seed()
+
+    def _parse_ckpt_path(self) -> None:
+        """Lightning would let a checkpoint's settings override flags without a word."""
+
+    def instantiate_classes(self) -> None:
+        """Checks what is cheap to check first, and touches no folder."""
+        config = self.config
+        self.experiment = yaml.safe_load(self.parser.dump(config, skip_none=False))
+        for key in _NOT_THE_EXPERIMENT:
+            self.experiment.pop(key, None)
+        self.folder = RunFolder(Path(config.out).expanduser()) if config.out else None
+        if self.command == "fit" and self.folder:
+            self._check_folder(self.folder)
+        parts = config.clone()
+        parts.model = None
+        self.config_init = self.parser.instantiate_classes(parts)
+        self.datamodule = self.config_init.data
+        self.model = build_model(
+            self.experiment["model"], self.datamodule.tasks, config.ckpt_path, self.command == "fit"
+        )
+
+    def _check_folder(self, folder: RunFolder) -> None:
+        if rank_zero_only.rank == 0:
+            folder.check_free(self.config.resume, self.config.overwrite)
+        if self.config.overwrite and Path(self.config.ckpt_path or "").resolve().parent == folder.last.parent.resolve():
+            raise AngryError("--overwrite would delete the checkpoint in --ckpt_path. Use --resume, or a new --out.")
+        if self.config.resume and folder.config.is_file():
+            saved = yaml.safe_load(folder.config.read_bytes())
+            check_same(saved, self.experiment, f"the run in {folder.path}", _MAY_CHANGE_ON_RESUME)
+            if folder.metrics.is_file():
+                show_scores("test", json.loads(folder.metrics.read_bytes())["test"])
+                print(f"\nThe run in {folder.path} has already finished.")
+                raise SystemExit(0)
+
+    def _trainer(self, logger: Any, callbacks: list[Any]) -> Trainer:
+        settings = dict(vars(self.config_init.trainer))
+        own, plugins = (_as_list(settings[key]) for key in ("callbacks", "plugins"))
+        if settings["logger"] is not False:
+            settings["logger"] = [*_as_list(logger), *_as_list(settings["logger"] is not True and settings["logger"])]
+        settings["enable_checkpointing"] = any(isinstance(callback, Checkpoint) for callback in own)
+        try:
+            return Trainer(**settings | {"callbacks": [*own, *callbacks], "plugins": [*plugins, AtomicCheckpoints()]})
+        except (MisconfigurationException, ValueError) as error:
+            raise AngryError(f"The trainer's settings do not work here: {first_line(error)}") from error
+
+    def _fit(self) -> None:
+        config = self.config
+        folder = self.folder or self._new_folder()
+        best = KeepBest(folder.best, next(iter(self.model.tasks)), config.patience)
+        resumable = Resumable(
+            None if config.trainer.enable_checkpointing is False else folder.last, config.checkpoint_minutes
+        )
+        self.trainer = self._trainer(CSVLogger(folder.path, name="logs"), [best, resumable])
+        checkpoint = folder.last if config.resume and folder.last.is_file() else config.ckpt_path
+        try:
+            if self.trainer.is_global_zero:
+                folder.claim(config.resume, config.overwrite)
+                folder.write_json("run.json", describe_run(self.trainer))
+                folder.write_text("config.yaml", yaml.safe_dump(self.experiment, sort_keys=False, allow_unicode=True))
+            train_and_test(self.trainer, self.model, self.datamodule, folder, best, checkpoint)
+        finally:
+            folder.release()
+
+    def _new_folder(self) -> RunFolder:
+        if rank_zero_only.rank == 0:
+            names = [Path(str(path)).stem for path in self.config.config or ()]
+            os.environ[_RUN_FOLDER_VARIABLE] = str(RunFolder.new("-".join(names) or "run").path)
+        elif _RUN_FOLDER_VARIABLE not in os.environ:  # only processes that Lightning starts inherit it
+            raise AngryError("Under torchrun or SLURM, give --out, so that all processes use one run folder.")
+        return RunFolder(Path(os.environ[_RUN_FOLDER_VARIABLE]))
+
+    def _score(self) -> None:
+        if not self.config.ckpt_path:
+            log.warning("No --ckpt_path was given, so these are the scores of an untrained model.")
+        self.trainer = self._trainer(None, [])
+        getattr(self.trainer, self.command)(self.model, self.datamodule, verbose=False)
+        if self.trainer.is_global_zero:
+            show_scores("test" if self.command == "test" else "validation", self.model.scores)
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value] if value else []
