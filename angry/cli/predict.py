@@ -20,7 +20,7 @@ def run(command: str, arguments: list[str]) -> None:
         "--output",
         "-o",
         metavar="FILE",
-        help="a .csv, .tsv, .xlsx, .jsonl or .parquet file, or - for CSV on stdout (default: NAME.scored.*, beside FILE)",
+        help="a .csv, .tsv, .xlsx, .jsonl or .parquet file, or - for CSV on stdout (default: NAME.scored.*)",
     )
     parser.add_argument("--exact", action="store_true", help="put no apostrophe before formula-like cells in CSV")
     parser.add_argument("--batch-size", type=int, default=64, help="posts scored together (default: 64)")

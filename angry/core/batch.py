@@ -1,7 +1,7 @@
 """What data hands to a model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -43,6 +43,16 @@ class Batch:
     def rows(self) -> Rows:
         return {name: targets.rows for name, targets in self.targets.items()}
 
+    def to(self, device: object) -> "Batch":
+        """Lightning calls this. Raw text stays where it is; each encoder moves its own tokens."""
+        return self
+
+    def of_task(self, task: str) -> "Batch":
+        """That task's posts and labels alone."""
+        own = self.targets[task]
+        targets = {task: replace(own, rows=list(range(len(own.rows))))}
+        return Batch([self.texts[row] for row in own.rows], self.positions[own.rows], targets)
+
 
 @runtime_checkable
 class TrainingData(Protocol):
@@ -52,3 +62,5 @@ class TrainingData(Protocol):
     """Also the tasks that an ablation has switched off."""
 
     def training_posts(self) -> Batch: ...
+
+    def held_out_texts(self) -> list[str]: ...

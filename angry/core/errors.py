@@ -1,8 +1,10 @@
 """Errors that a user can fix, worded for that user."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from itertools import islice
+from numbers import Real
 
 
 class AngryError(ValueError):
@@ -27,9 +29,21 @@ def check_choice(what: str, typed: object, choices: Collection[str]) -> None:
 
 
 def check_range(name: str, value: float, low: float, high: float = float("inf")) -> None:
-    if not low <= value <= high:
+    if not isinstance(value, Real) or not low <= value <= high:
         allowed = f"at least {low}" if high == float("inf") else f"between {low} and {high}"
-        raise AngryError(f"{name} must be {allowed}, not {value}.")
+        raise AngryError(f"{name} must be {allowed}, not {value!r}.")
+
+
+@contextmanager
+def needs_extra(extra: str, what: str) -> Iterator[None]:
+    """Goes around the import of an optional dependency."""
+    try:
+        yield
+    except ImportError as error:
+        raise AngryError(
+            f"{what} needs the package {error.name or first_line(error)}. "
+            f'In the folder that you installed angry from, run: pip install ".[{extra}]"'
+        ) from error
 
 
 def first_line(error: BaseException) -> str:

@@ -1,6 +1,6 @@
 """The table that every kind of model returns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import compress
 from typing import Protocol
 
@@ -9,6 +9,8 @@ import pandas as pd
 
 from angry.core.tasks import Task, is_multilabel, probability_columns
 
+_SMALLEST = 1e-30
+
 
 class Predictor(Protocol):
     tasks: dict[str, Task]
@@ -16,22 +18,37 @@ class Predictor(Protocol):
     def predict(self, texts: Iterable[str], batch_size: int = 64) -> pd.DataFrame: ...
 
 
-def decide(task: Task, probabilities: np.ndarray) -> np.ndarray:
-    """A ``[posts, labels]`` mask of the chosen labels."""
+def evidence(task: Task, probabilities: np.ndarray) -> np.ndarray:
+    """Logits that give these probabilities: their logarithms, or log-odds in a multi-label task."""
+    values = np.asarray(probabilities, dtype=np.float64)
+    logs = np.log(np.maximum(values, _SMALLEST))
+    return logs - np.log(np.maximum(1 - values, _SMALLEST)) if is_multilabel(task) else logs
+
+
+def decide(task: Task, probabilities: np.ndarray, offsets: Sequence[float] | None = None) -> np.ndarray:
+    """A ``[posts, labels]`` mask of the chosen labels. ``offsets`` are added to each label's evidence."""
+    shifted = evidence(task, probabilities) + (0 if offsets is None else np.asarray(offsets))
     if is_multilabel(task):
-        return probabilities >= 0.5
-    return np.eye(len(task["labels"]), dtype=bool)[probabilities.argmax(axis=1)]
+        return shifted >= 0
+    return np.eye(len(task["labels"]), dtype=bool)[shifted.argmax(axis=1)]
 
 
-def label_names(task: Task, probabilities: np.ndarray) -> pd.Series:
-    """The decision for each post: a label, or a list of them for a multi-label task."""
-    chosen = decide(task, probabilities)
+def label_names(task: Task, chosen: np.ndarray) -> pd.Series:
+    """From a mask, each post's label, or its list of them in a multi-label task."""
     if is_multilabel(task):
         return pd.Series([list(compress(task["labels"], row)) for row in chosen.tolist()], dtype=object)
     return pd.Series(np.array(task["labels"], dtype=object)[chosen.argmax(axis=1)], dtype=str)
 
 
-def prediction_columns(name: str, task: Task, probabilities: np.ndarray) -> pd.DataFrame:
+def label_mask(task: Task, decisions: Iterable[object]) -> np.ndarray:
+    """The inverse of ``label_names``. A missing decision has no label."""
+    rows = [[label in (own if isinstance(own, list) else [own]) for label in task["labels"]] for own in decisions]
+    return np.array(rows, dtype=bool).reshape(-1, len(task["labels"]))
+
+
+def prediction_columns(
+    name: str, task: Task, probabilities: np.ndarray, offsets: Sequence[float] | None = None
+) -> pd.DataFrame:
     table = pd.DataFrame(probabilities, columns=probability_columns(name, task))
-    table.insert(0, name, label_names(task, probabilities))
+    table.insert(0, name, label_names(task, decide(task, probabilities, offsets)))
     return table

@@ -8,7 +8,8 @@ from typing import Literal, TypedDict
 from angry.core.errors import AngryError
 
 FLAG_COLUMNS = ("empty", "truncated")
-POST_COLUMNS = ("id", "text", "gold")
+UNLABELLED_COLUMN = "unlabelled"
+POST_COLUMNS = ("id", "text", "gold", UNLABELLED_COLUMN)
 
 
 class Task(TypedDict):
@@ -25,6 +26,10 @@ class Task(TypedDict):
 
 def is_multilabel(task: Task) -> bool:
     return task["kind"] == "multilabel"
+
+
+def hateful_labels(task: Task) -> list[str]:
+    return [label for label in task["labels"] if label.casefold() in ("hate", "hateful")]
 
 
 def probability_columns(name: str, task: Task) -> list[str]:

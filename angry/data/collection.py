@@ -10,11 +10,12 @@ import numpy as np
 from angry.core.errors import AngryError
 from angry.core.paths import StrPath, data_root
 from angry.core.tasks import check_task_names
-from angry.data.duplicates import clusters, copies, fingerprint
+from angry.data.duplicates import clusters, copies
 from angry.data.labels import Labels, label_key, read_labels
 from angry.data.sources import read_sources
 from angry.data.specs import parse_specs
 from angry.data.splits import LEFT_OUT, Splitting
+from angry.text.fingerprints import fingerprint
 
 
 class Collection:

@@ -1,6 +1,7 @@
 """The Lightning data module."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,8 @@ class Corpora(LightningDataModule):
         test_share: The share of posts to test on, where a corpus has no test set.
         val_share: The share of training posts to validate on, where a corpus has no validation set.
         schedule: ``joint`` puts all tasks in each step. The others give each step to one task:
-            ``proportional`` to the tasks' sizes, or ``round_robin`` in turn.
+            ``proportional`` to the tasks' sizes, or ``round_robin`` in turn. By default the model's
+            own, which is ``joint`` for all but MT-DNN.
         auxiliary_share: Under ``joint``, each auxiliary task's posts per step, as a share of ``batch_size``.
         temperature: Under ``proportional``, sizes count to the power of 1 / temperature.
         root: The folder of known corpora. By default $ANGRY_DATA, or else a cache folder.
@@ -57,14 +59,15 @@ class Corpora(LightningDataModule):
         split_seed: int = 0,
         test_share: float = 0.2,
         val_share: float = 0.1,
-        schedule: ScheduleName = "joint",
+        schedule: ScheduleName | None = None,
         auxiliary_share: float = 0.25,
         temperature: float = 1.0,
         root: str | None = None,
     ) -> None:
         super().__init__()
         check_range("batch_size", batch_size, 1)
-        self.batch_size, self.schedule = batch_size, Schedule(schedule, auxiliary_share, temperature)
+        self.batch_size, self._schedule_chosen = batch_size, schedule is not None
+        self.schedule = Schedule(schedule or "joint", auxiliary_share, temperature)
         splitting = Splitting(folds, fold, split_seed, test_share, val_share)
         collection = Collection(corpora, root)
         self.all_task_names = list(corpora)
@@ -118,9 +121,15 @@ class Corpora(LightningDataModule):
     def training_posts(self) -> Batch:
         return self.splits["train"].batch([np.arange(len(self.splits["train"]))])
 
+    def held_out_texts(self) -> list[str]:
+        return [*self.splits["val"].texts, *self.splits["test"].texts]
+
     def train_dataloader(self) -> TrainingLoader:
         seed = int(os.environ.get("PL_GLOBAL_SEED", 0))  # set by seed_everything, and the same on every device
-        loader = TrainingLoader(self.splits["train"], self.schedule, self.batch_size, seed, *self._device())
+        schedule = self.schedule
+        if self.trainer and not self._schedule_chosen:
+            schedule = replace(schedule, name=getattr(self.trainer.lightning_module, "default_schedule", "joint"))
+        loader = TrainingLoader(self.splits["train"], schedule, self.batch_size, seed, *self._device())
         if trainer := self.trainer:
             # Lightning restores a loader's own state too early when a schedule has asked for the number of steps.
             progress = trainer.fit_loop.epoch_loop.batch_progress

@@ -52,7 +52,7 @@ def _parse(task: str, entry: Any) -> Spec:
         entry = {"corpus": entry}
     if not isinstance(entry, Mapping):
         raise AngryError(
-            f'Task "{task}" needs a known corpus, or a table with its columns: {{path: posts.csv, text: ..., label: ...}}'
+            f'Task "{task}" needs a known corpus, or a table and its columns: {{path: FILE, text: ..., label: ...}}'
         )
     options = {key: value for key, value in entry.items() if value is not None}
     allowed = [option.name for option in fields(Spec) if option.name not in _FOR_KNOWN]

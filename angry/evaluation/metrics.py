@@ -1,5 +1,6 @@
 """The scores of one task, computed once over all its posts."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,14 @@ from sklearn.metrics import roc_auc_score
 
 from angry.core.predictions import decide
 from angry.core.tasks import Task, is_multilabel
+from angry.evaluation.calibration import reliability
 
 _MEASURES = ("precision", "recall", "f1")
 
 
-def scores(task: Task, gold: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:
+def scores(
+    task: Task, gold: np.ndarray, probabilities: np.ndarray, offsets: Sequence[float] | None = None
+) -> dict[str, Any]:
     """scikit-learn's figures with ``zero_division=0``.
 
     They come from counts here because scikit-learn cannot skip unlabelled cells.
@@ -20,9 +24,10 @@ def scores(task: Task, gold: np.ndarray, probabilities: np.ndarray) -> dict[str,
         task: The task.
         gold: ``[posts, labels]`` of 0 and 1. In a multi-label task, NaN cells are left out.
         probabilities: ``[posts, labels]``.
+        offsets: As ``decide`` takes them.
     """
     labelled = ~np.isnan(gold)
-    true, chosen = gold == 1, decide(task, probabilities) & labelled
+    true, chosen = gold == 1, decide(task, probabilities, offsets) & labelled
     hits, support, predicted = (true & chosen).sum(axis=0), true.sum(axis=0), chosen.sum(axis=0)
     per_label = _precision_recall_f1(hits, support, predicted)
     result: dict[str, Any] = {"posts": len(gold), "accuracy": float((true == chosen).all(axis=1).mean())}
@@ -32,9 +37,10 @@ def scores(task: Task, gold: np.ndarray, probabilities: np.ndarray) -> dict[str,
     if is_multilabel(task):
         result["micro_f1"] = float(_precision_recall_f1(hits.sum(), support.sum(), predicted.sum())["f1"])
         either = (true | chosen).sum(axis=1)
-        # As in SemEval-2018, rightly giving a post no label scores 1.
+        # Rightly giving a post no label scores 1.
         result["jaccard"] = float(np.where(either == 0, 1, _ratio((true & chosen).sum(axis=1), either)).mean())
         result["mean_auc"] = _mean_auc(true, labelled, probabilities)
+    result["ece"] = reliability(task, gold, probabilities).error
     result["per_class"] = {
         label: {**{name: float(per_label[name][column]) for name in _MEASURES}, "support": int(support[column])}
         for column, label in enumerate(task["labels"])
@@ -42,8 +48,12 @@ def scores(task: Task, gold: np.ndarray, probabilities: np.ndarray) -> dict[str,
     return result
 
 
+def f1(hits: np.ndarray, support: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    return _ratio(2 * hits, support + predicted)
+
+
 def _precision_recall_f1(hits: np.ndarray, support: np.ndarray, predicted: np.ndarray) -> dict[str, np.ndarray]:
-    values = _ratio(hits, predicted), _ratio(hits, support), _ratio(2 * hits, support + predicted)
+    values = _ratio(hits, predicted), _ratio(hits, support), f1(hits, support, predicted)
     return dict(zip(_MEASURES, values, strict=True))
 
 

@@ -27,6 +27,11 @@ def read_checkpoint(path: Any) -> dict[str, Any]:
     return checkpoint
 
 
+def load_weights(model: LightningModule, checkpoint: dict[str, Any]) -> None:
+    model.on_load_checkpoint(checkpoint)
+    model.load_state_dict(checkpoint["state_dict"])
+
+
 class AtomicCheckpoints(TorchCheckpointIO):
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
         with replacing(Path(path)) as draft, draft.open("wb") as file:
@@ -56,7 +61,7 @@ class KeepBest(Callback):
     def consider(self, trainer: Trainer, model: Any, epoch: int) -> None:
         if self.task not in model.scores or self.state["checked_step"] == trainer.global_step:
             return
-        score = model.scores[self.task]["macro_f1"]
+        score = model.scores[self.task]["argmax"]["macro_f1"]  # offsets were fitted to these very posts
         better = score > self.state["score"]
         log.info("Epoch %d: validation macro-F1 of %s is %.4f%s", epoch, self.task, score, " (best)" * better)
         self.state |= {"checked_step": trainer.global_step, "waited": self.state["waited"] + 1}

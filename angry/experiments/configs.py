@@ -1,12 +1,11 @@
 """Finding config files, and settling a parsed config so that it reruns from anywhere."""
 
-import argparse
-import ast
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
+
+import yaml
 
 from angry.core.errors import AngryError, did_you_mean, listing
 from angry.core.paths import shipped
@@ -16,52 +15,27 @@ _PATH_KEYS = {*PATH_OPTIONS, "root", "encoder", "vectors", "members"}
 
 
 def find_config(name: str) -> Path:
-    """A file, or the name of one in ``configs/``."""
+    """A file, or the name of one in ``configs/``, with or without its folder there."""
     folder = shipped("configs")
     short = name.removeprefix("configs/").removesuffix(".yaml")
-    for path in (Path(name).expanduser(), folder / f"{short}.yaml"):
-        if path.is_file():
+    files = sorted(folder.rglob("*.yaml"), key=lambda path: (len(path.parts), path))
+    names = {path.relative_to(folder).with_suffix("").as_posix(): path for path in files}
+    by_last_part = (path for path in files if path.stem == short)
+    for path in (Path(name).expanduser(), names.get(short), *by_last_part):
+        if path and path.is_file():
             return path
-    names = sorted(path.relative_to(folder).with_suffix("").as_posix() for path in folder.rglob("*.yaml"))
-    hint = did_you_mean(short, names) or f" The shipped ones are: {listing(names, 8)}"
+    hint = did_you_mean(short, [*names, *(path.stem for path in files)]) or f" Shipped ones: {listing(names, 8)}"
     raise AngryError(f'No config "{name}": it is neither a file nor a shipped config.{hint}')
 
 
-def with_saved_config(arguments: list[str]) -> list[str]:
-    """Without ``--config``, a run that is resumed or scored again brings its own."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for flags in (["--config", "-c"], ["--out"], ["--ckpt_path"]):
-        parser.add_argument(*flags, nargs="?")
-    given = parser.parse_known_args(arguments)[0]
-    folders = [Path(given.out)] if given.out and "--resume" in arguments else []
-    if given.ckpt_path:
-        folders += [Path(given.ckpt_path), *Path(given.ckpt_path).parents[:2]]
-    saved = [folder / "config.yaml" for folder in folders if (folder / "run.json").is_file()]
-    return arguments if given.config or not saved else [f"--config={saved[0]}", *arguments]
-
-
-def standard_arguments(arguments: list[str]) -> list[str]:
-    """Replaces config names with paths, and the Python literals that a W&B agent passes with JSON."""
-    standard = []
-    remaining = iter(arguments)
-    for argument in remaining:
-        flag, equals, value = argument.partition("=")
-        if flag in ("--config", "-c"):
-            standard.append(f"--config={find_config(value if equals else next(remaining, '')).resolve()}")
-        elif flag.startswith("--") and equals:
-            standard.append(f"{flag}={_as_json(value)}")
-        else:
-            standard.append(_as_json(argument))
-    return standard
-
-
-def _as_json(value: str) -> str:
-    if value == "None" or value.startswith(("[", "{")):
-        try:
-            return json.dumps(ast.literal_eval(value))
-        except (ValueError, SyntaxError, TypeError):
-            pass  # YAML, such as [emotion, target]
-    return value
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
+        raise AngryError(f"{path} is not valid YAML: {' '.join(str(error).split())[:300]}") from error
+    if not isinstance(content, dict):
+        raise AngryError(f"{path} holds no settings. It needs lines of the form key: value.")
+    return content
 
 
 def nested_overrides(options: Mapping[str, Any]) -> dict[str, Any]:

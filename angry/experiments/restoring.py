@@ -6,7 +6,7 @@ from typing import Any
 
 from angry.core.errors import AngryError
 from angry.core.tasks import Task
-from angry.experiments.checkpoints import read_checkpoint
+from angry.experiments.checkpoints import load_weights, read_checkpoint
 from angry.experiments.configs import differences
 from angry.models import Model, storage
 from angry.models.classes import class_path, find_class
@@ -40,5 +40,5 @@ def build_model(config: Mapping[str, Any], tasks: dict[str, Task], path: str | N
         return cls.load(path, "cpu", trust_code=False)
     # The checkpoint's order of labels holds; the data's labels are matched to it by name.
     model = cls(tasks=saved["init_args"]["tasks"], **arguments)
-    model.load_state_dict(checkpoint["state_dict"])
+    load_weights(model, checkpoint)
     return model

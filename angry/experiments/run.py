@@ -5,17 +5,17 @@ from importlib.metadata import version
 from typing import Any
 
 from lightning import Trainer
+from lightning.pytorch.callbacks import WeightAveraging
 
 import angry
 from angry.core.log import log
 from angry.data import Corpora
-from angry.experiments.checkpoints import KeepBest, read_checkpoint
-from angry.experiments.hardware import device_name
+from angry.experiments.checkpoints import KeepBest, load_weights, read_checkpoint
 from angry.experiments.run_folder import RunFolder
+from angry.layers.hardware import device_name
 from angry.models import Model
+from angry.reports.results import FORMAT_VERSION
 from angry.reports.terminal import show_scores
-
-FORMAT_VERSION = 1
 
 
 def describe_run(trainer: Trainer) -> dict[str, Any]:
@@ -39,16 +39,20 @@ def train_and_test(
     started = time.monotonic()
     trainer.fit(model, data, ckpt_path=checkpoint)
     facts |= {"training_seconds": round(time.monotonic() - started, 1), "resumed": checkpoint is not None}
+    callbacks = trainer.callbacks  # type: ignore[attr-defined]
+    # Weight averaging would swap its last average in for the best epoch's.
+    callbacks[:] = [callback for callback in callbacks if not isinstance(callback, WeightAveraging)]
     if best.state["checked_step"] != trainer.global_step:  # max_steps can end training between validations
         trainer.validate(model, data, verbose=False)
+        model.calibrate()
         best.consider(trainer, model, max(1, trainer.current_epoch))
     if best.state["epoch"] is not None:
-        model.load_state_dict(read_checkpoint(best.path)["state_dict"])
+        load_weights(model, read_checkpoint(best.path))
     metrics = {}
     for split, score in (("val", trainer.validate), ("test", trainer.test)):
         model.scores, model.scored = {}, {}
         score(model, data, verbose=False)
-        metrics[split] = {task: {**figures, "argmax": figures} for task, figures in model.scores.items()}
+        metrics[split] = model.scores
         if trainer.is_global_zero:
             folder.write_predictions(split, model, data.splits[split])
     if not trainer.is_global_zero:
@@ -58,6 +62,7 @@ def train_and_test(
     facts |= {
         "best_epoch": best.state["epoch"],
         "steps": trainer.global_step,
+        "tasks": model.tasks,
         "posts": posts,
         "left_out": data.left_out,
     }

@@ -8,12 +8,14 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from filelock import FileLock, Timeout
 
 from angry.core.errors import AngryError
 from angry.core.paths import replacing
-from angry.core.predictions import label_names, prediction_columns
+from angry.core.predictions import label_names
+from angry.core.tasks import UNLABELLED_COLUMN
 from angry.data.posts import Posts
 from angry.data.tables import open_table, write_table
 from angry.models import Model
@@ -51,7 +53,8 @@ class RunFolder:
             raise AngryError(
                 f"{self.path} holds other files with the names that a run writes. Give --out a new folder."
             )
-        if not (resume or overwrite):
+        has_results = self.metrics.exists() or any(self.best.parent.glob("*.ckpt"))
+        if has_results and not (resume or overwrite):
             advice = "a finished run. Add" if self.metrics.exists() else "an unfinished run. Add --resume to go on,"
             raise AngryError(f"{self.path} holds {advice} --overwrite to replace it, or give --out a new folder.")
 
@@ -92,7 +95,9 @@ def _prediction_tables(model: Model, posts: Posts) -> Iterator[tuple[str, pd.Dat
         known = {
             "id": [posts.ids[position] for position in scored.positions],
             "text": [posts.texts[position] for position in scored.positions],
-            "gold": label_names(task, scored.gold),
+            "gold": label_names(task, scored.gold == 1),
         }
-        predicted = prediction_columns(name, task, model.probabilities(name, scored.logits))
-        yield name, pd.concat([pd.DataFrame(known, dtype=object), predicted], axis=1)
+        table = pd.concat([pd.DataFrame(known, dtype=object), model.decider.columns(name, scored.logits)], axis=1)
+        if (unknown := np.isnan(scored.gold)).any():
+            table[UNLABELLED_COLUMN] = label_names(task, unknown)
+        yield name, table

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 from lightning import Trainer
-from lightning.pytorch.callbacks import Checkpoint
+from lightning.pytorch.callbacks import Checkpoint, ProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import CSVLogger
 from lightning.pytorch.utilities import rank_zero_only
@@ -18,12 +18,14 @@ from angry.core.errors import AngryError, check_range, first_line
 from angry.core.log import log
 from angry.data import Corpora
 from angry.experiments import configs
+from angry.experiments.arguments import config_names, standard_arguments
 from angry.experiments.checkpoints import AtomicCheckpoints, KeepBest, Resumable
-from angry.experiments.hardware import best_precision
 from angry.experiments.parser import ConfigParser
+from angry.experiments.progress import Progress
 from angry.experiments.restoring import build_model, check_same
 from angry.experiments.run import describe_run, train_and_test
 from angry.experiments.run_folder import RunFolder
+from angry.layers.hardware import best_precision
 from angry.models import Model
 from angry.reports.terminal import show_scores
 
@@ -40,7 +42,7 @@ class TrainingCLI(LightningCLI):
     datamodule: Corpora
 
     def __init__(self, command: str, arguments: list[str]) -> None:
-        self.command = command
+        self.command, self.run_name = command, "-".join(config_names(arguments)) or "run"
         if rank_zero_only.rank != 0:
             log.setLevel(logging.WARNING)
         super().__init__(
@@ -52,7 +54,7 @@ class TrainingCLI(LightningCLI):
             seed_everything_default=1,
             parser_class=ConfigParser,
             parser_kwargs={"prog": f"angry {command}", "description": f"Lightning's {command}, on a YAML config."},
-            args=configs.standard_arguments(configs.with_saved_config(arguments)),
+            args=standard_arguments(arguments),
             run=False,
             auto_configure_optimizers=False,
             load_from_checkpoint_support=False,
@@ -62,9 +64,7 @@ class TrainingCLI(LightningCLI):
     def add_core_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.add_lightning_class_args(Trainer, "trainer")
         parser.set_defaults({f"trainer.{key}": value for key, value in self.trainer_defaults.items()})
-        parser.add_subclass_arguments(
-            Model, "model", fail_untyped=False, skip={"tasks"}, default={"class_path": "angry.models.AngryBERT"}
-        )
+        parser.add_subclass_arguments(Model, "model", fail_untyped=False, skip={"tasks"})
         parser.add_class_arguments(Corpora, "data", fail_untyped=False)
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
@@ -134,6 +134,8 @@ class TrainingCLI(LightningCLI):
         if settings["logger"] is not False:
             settings["logger"] = [*_as_list(logger), *_as_list(settings["logger"] is not True and settings["logger"])]
         settings["enable_checkpointing"] = any(isinstance(callback, Checkpoint) for callback in own)
+        if settings["enable_progress_bar"] is not False and not any(isinstance(bar, ProgressBar) for bar in own):
+            own.append(Progress())
         try:
             return Trainer(**settings | {"callbacks": [*own, *callbacks], "plugins": [*plugins, AtomicCheckpoints()]})
         except (MisconfigurationException, ValueError) as error:
@@ -159,8 +161,7 @@ class TrainingCLI(LightningCLI):
 
     def _new_folder(self) -> RunFolder:
         if rank_zero_only.rank == 0:
-            names = [Path(str(path)).stem for path in self.config.config or ()]
-            os.environ[_RUN_FOLDER_VARIABLE] = str(RunFolder.new("-".join(names) or "run").path)
+            os.environ[_RUN_FOLDER_VARIABLE] = str(RunFolder.new(self.run_name).path)
         elif _RUN_FOLDER_VARIABLE not in os.environ:  # only processes that Lightning starts inherit it
             raise AngryError("Under torchrun or SLURM, give --out, so that all processes use one run folder.")
         return RunFolder(Path(os.environ[_RUN_FOLDER_VARIABLE]))

@@ -1,5 +1,6 @@
 """The plain torch module inside every neural model."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
 import torch
@@ -11,15 +12,29 @@ from angry.core.tasks import Task, check_tasks
 from angry.layers.base import Encoder, Fusion
 from angry.layers.fusion import Gate
 from angry.layers.heads import Head
+from angry.layers.states import States
 
 
 class Network(nn.Module):
-    """Raw posts in, each task's logits out."""
+    """Raw posts in, each task's logits out.
+
+    Attributes:
+        branches: Each task's own layers, in the order of the tasks.
+    """
 
     def __init__(self, tasks: Mapping[str, Task]) -> None:
         super().__init__()
         check_tasks(tasks)
         self.task_names = list(tasks)
+        self.branches = nn.ModuleList()  # a ModuleDict would refuse names such as "type" and "my.task"
+
+    def branch(self, task: str) -> nn.Module:
+        return self.branches[self.task_names.index(task)]
+
+    def shared_parameters(self) -> list[nn.Parameter]:
+        """The trainable parameters that are not one task's own."""
+        owners = Counter(parameter for branch in self.branches for parameter in branch.parameters())
+        return [parameter for parameter in self.parameters() if parameter.requires_grad and owners[parameter] != 1]
 
     def forward(self, texts: Sequence[str], rows: Rows | None = None) -> dict[str, Tensor]:
         """Scores every post for every task, or only the posts that ``rows`` gives each task."""
@@ -35,6 +50,10 @@ class Network(nn.Module):
 
 def select(values: Tensor, rows: Sequence[int]) -> Tensor:
     return values[torch.tensor(rows).to(values.device, non_blocking=True)]
+
+
+def select_states(states: States, rows: Sequence[int]) -> States:
+    return States(select(states.values, rows), select(states.lengths, rows))
 
 
 class Branch(nn.Module):
@@ -74,7 +93,6 @@ class SharedPrivate(Network):
     ) -> None:
         super().__init__(tasks)
         self.shared = shared
-        self.branches = nn.ModuleList()  # a ModuleDict would refuse names such as "type" and "my.task"
         for task in tasks.values():
             own = private() if private else None
             joined = fusion(shared.width, own.width) if shared is not None and own is not None else None
@@ -82,9 +100,6 @@ class SharedPrivate(Network):
             if last is None:
                 raise AngryError("A model needs a shared encoder, a private one, or both.")
             self.branches.append(Branch(own, joined, Head(last.width, len(task["labels"]), head_units, dropout)))
-
-    def branch(self, task: str) -> nn.Module:
-        return self.branches[self.task_names.index(task)]
 
     def logits(self, texts: Sequence[str], rows: Rows) -> dict[str, Tensor]:
         shared = None if self.shared is None else self.shared(texts)

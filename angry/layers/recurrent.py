@@ -5,9 +5,12 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from angry.core.errors import check_range
 from angry.layers.base import Encoder
+from angry.layers.hardware import cpu_has_bf16
 from angry.layers.pooling import last_state
-from angry.layers.words import States, WordTable
+from angry.layers.states import States
+from angry.layers.words import WordTable
 
 
 def reverse(states: States) -> States:
@@ -17,9 +20,22 @@ def reverse(states: States) -> States:
     return states._replace(values=states.values.gather(1, order[..., None].expand_as(states.values)))
 
 
-def run(layer: nn.RNNBase, states: States) -> States:
-    """A one-way layer needs no mask: padding comes after every real position."""
-    return states._replace(values=layer(states.values)[0])
+class Recurrent(nn.Module):
+    """A one-way LSTM or GRU. It needs no mask: padding comes after every real position."""
+
+    def __init__(self, input_width: int, units: int, cell: type[nn.LSTM | nn.GRU] = nn.LSTM) -> None:
+        super().__init__()
+        check_range("units", units, 1)
+        self.width = units
+        self.cell = cell(input_width, units, batch_first=True)
+
+    def forward(self, states: States) -> States:
+        values = states.values
+        if values.device.type != "cpu" or not torch.is_autocast_enabled("cpu") or cpu_has_bf16():
+            return states._replace(values=self.cell(values)[0])
+        # oneDNN's recurrent kernels cannot emulate bf16.
+        with torch.autocast("cpu", enabled=False):
+            return states._replace(values=self.cell(values.to(self.cell.get_parameter("weight_ih_l0").dtype))[0])
 
 
 class BiLSTM(nn.Module):
@@ -32,16 +48,15 @@ class BiLSTM(nn.Module):
     def __init__(self, input_width: int, units: int) -> None:
         super().__init__()
         self.width = 2 * units
-        self.ahead = nn.LSTM(input_width, units, batch_first=True)
-        self.back = nn.LSTM(input_width, units, batch_first=True)
+        self.ahead, self.back = Recurrent(input_width, units), Recurrent(input_width, units)
 
     def forward(self, states: States) -> States:
-        ahead, back = run(self.ahead, states), reverse(run(self.back, reverse(states)))
+        ahead, back = self.ahead(states), reverse(self.back(reverse(states)))
         return states._replace(values=torch.cat([ahead.values, back.values], dim=-1))
 
     def final(self, states: States) -> Tensor:
         """The forward state at the last word, and the backward state at the first."""
-        return torch.cat([last_state(run(self.ahead, states)), last_state(run(self.back, reverse(states)))], dim=-1)
+        return torch.cat([last_state(self.ahead(states)), last_state(self.back(reverse(states)))], dim=-1)
 
 
 class BiLSTMEncoder(Encoder):

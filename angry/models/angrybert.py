@@ -3,15 +3,13 @@
 from functools import partial
 from typing import Any
 
-from angry.core.errors import check_choice
 from angry.core.tasks import Task, check_tasks
-from angry.layers import BiLSTMEncoder, Concat, Gate, SharedPrivate, Sum, TransformerEncoder, WordTable
+from angry.layers import BiLSTMEncoder, Gate, SharedPrivate, TransformerEncoder, WordTable
 from angry.layers.pretrained import DEFAULT_ENCODER
 from angry.layers.words import DEFAULT_VECTORS
 from angry.models.neural import NeuralModel
+from angry.models.plugins import fusion_maker
 from angry.text.normalizers import NormalizerSpec
-
-_FUSIONS = {"gate": Gate, "concat": Concat, "sum": Sum}
 
 
 class AngryBERT(NeuralModel):
@@ -21,7 +19,7 @@ class AngryBERT(NeuralModel):
         tasks: ``data.tasks``. The first is the primary task.
         encoder: A Hugging Face id or folder.
         vectors: A name, a file, or ``encoder`` to derive word vectors from the encoder.
-        fusion: ``gate``, ``concat`` or ``sum``; or ``shared`` or ``private`` for that branch alone.
+        fusion: ``gate``, ``concat`` or ``sum``; ``shared`` or ``private`` for that branch alone; or your own class.
         normalizer: By default ``tweet``, or ``robertuito`` for that encoder.
         word_normalizer: The word branch's own; by default the same as ``normalizer``.
         max_tokens: Posts are cut to this many tokens for the encoder, and words for the BiLSTMs.
@@ -40,7 +38,7 @@ class AngryBERT(NeuralModel):
         tasks: dict[str, Task],
         encoder: str = DEFAULT_ENCODER,
         vectors: str = DEFAULT_VECTORS,
-        fusion: str = "gate",
+        fusion: Any = "gate",
         normalizer: NormalizerSpec | None = None,
         word_normalizer: NormalizerSpec | None = None,
         max_tokens: int = 128,
@@ -55,7 +53,7 @@ class AngryBERT(NeuralModel):
         **training: Any,
     ) -> None:
         check_tasks(tasks)
-        check_choice("fusion", fusion, [*_FUSIONS, "shared", "private"])
+        joining = Gate if fusion in ("shared", "private") else fusion_maker(fusion, also=("shared", "private"))
         shared = private = None
         if fusion != "shared":
             words = WordTable(
@@ -64,6 +62,6 @@ class AngryBERT(NeuralModel):
             private = partial(BiLSTMEncoder, words, units)
         if fusion != "private":
             shared = TransformerEncoder(encoder, normalizer, max_tokens, frozen_layers)
-        network = SharedPrivate(tasks, shared, private, _FUSIONS.get(fusion, Gate), head_units, dropout)
+        network = SharedPrivate(tasks, shared, private, joining, head_units, dropout)
         super().__init__(tasks, network, lr=lr, head_lr=head_lr, **training)
         self.save_hyperparameters()

@@ -1,45 +1,61 @@
 """What every model can do, however it is trained: validate, test, predict, save and load."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import torch
-from lightning import LightningModule
+from lightning import Callback, LightningModule
 from torch import Tensor
 
-from angry.core.batch import Batch, Rows
-from angry.core.cells import as_text
-from angry.core.errors import AngryError, check_range
+from angry.core.batch import Batch, Rows, TrainingData
+from angry.core.errors import AngryError, check_choice
+from angry.core.log import log
 from angry.core.paths import StrPath
-from angry.core.predictions import prediction_columns
-from angry.core.tasks import Task, is_multilabel
-from angry.evaluation.metrics import scores
-from angry.layers.base import text_sources
+from angry.core.tasks import Task
+from angry.layers.base import text_readers
 from angry.layers.network import Network
 from angry.models import storage
+from angry.models.deciding import Decider, DecisionSpec
 from angry.models.evaluating import Scored, join
 from angry.models.losses import TaskLoss
+from angry.models.predicting import as_posts, run_network
 from angry.models.targets import aligned_targets
-
-_CHARACTERS_PER_POST = 160  # a batch of long posts holds fewer of them
+from angry.text.fingerprints import text_hashes
 
 
 class Model(LightningModule):
     """A network and its tasks. A subclass calls ``self.save_hyperparameters()`` in its constructor.
 
+    Args:
+        tasks: ``data.tasks``.
+        network: A plain ``torch.nn.Module`` from raw posts to each task's logits.
+        decisions: What decisions are tuned for on validation, for all tasks or per task: ``macro_f1``;
+            ``argmax`` for no tuning; or a ``label`` with its ``precision``, ``recall`` or ``cost_ratio``.
+        temperature_scaling: Whether probabilities are calibrated on validation.
+        only_if: Per task, the labels of earlier tasks, as ``task.label``, without which it gives no decision.
+
     Attributes:
-        network: A plain ``torch.nn.Module`` from raw posts to logits.
         scored: Each task's predictions from the latest validation or test pass.
         scores: Each task's scores from that pass.
+        seen: Hashes of the training posts.
     """
 
-    def __init__(self, tasks: dict[str, Task], network: Network) -> None:
+    def __init__(
+        self,
+        tasks: dict[str, Task],
+        network: Network,
+        decisions: DecisionSpec = "macro_f1",
+        temperature_scaling: bool = True,
+        only_if: dict[str, str | list[str]] | None = None,
+    ) -> None:
         super().__init__()
         self.tasks: dict[str, Task] = storage.plain(tasks)
         self.network = network
+        self.decider = Decider(self.tasks, decisions, temperature_scaling, only_if or {})
+        self.named_tasks = dict(self.decider.named_tasks)  # per option, to check against the data's tasks
+        self.seen = np.empty(0, dtype=np.int64)
         self.scored: dict[str, Scored] = {}
         self.scores: dict[str, dict[str, Any]] = {}
         self._pieces: list[tuple[str, Scored]] = []
@@ -47,54 +63,35 @@ class Model(LightningModule):
     def forward(self, texts: Sequence[str], rows: Rows | None = None) -> dict[str, Tensor]:
         return self.network(texts, rows)
 
-    def probabilities(self, task: str, logits: np.ndarray) -> np.ndarray:
-        values = torch.from_numpy(logits)
-        return (values.sigmoid() if is_multilabel(self.tasks[task]) else values.softmax(dim=-1)).numpy()
-
     def predict(self, texts: Iterable[str] | str, batch_size: int = 64) -> pd.DataFrame:
         """One row per text, in order.
 
         Per task: the column ``<task>``, the decision, and a column ``<task>.<label>`` per
         probability. Then the flags ``empty`` and ``truncated``. A Series keeps its index.
         """
-        check_range("batch_size", batch_size, 1)
-        if isinstance(texts, pd.DataFrame | Mapping) or hasattr(texts, "column_names"):
-            raise AngryError('predict takes posts, not a whole table. Pass one column, such as table["text"].')
-        posts = [as_text(text) for text in ([texts] if isinstance(texts, str) else texts)]
-        distinct = sorted(dict.fromkeys(posts), key=len)  # similar lengths pad least in the word branches
-        logits = {name: np.empty((len(distinct), len(task["labels"])), np.float32) for name, task in self.tasks.items()}
-        truncated = np.zeros(len(distinct), dtype=bool)
-        with self._predicting():
-            for part in _batches(distinct, batch_size):
-                for name, values in self(distinct[part]).items():
-                    logits[name][part] = values.float().cpu().numpy()
-                for source in text_sources(self):
-                    truncated[part] |= source.truncated(distinct[part])
-        place = {text: row for row, text in enumerate(distinct)}
-        order = [place[text] for text in posts]
-        columns = [
-            prediction_columns(name, task, self.probabilities(name, logits[name][order]))
-            for name, task in self.tasks.items()
-        ]
+        posts = as_posts(texts)
+        logits, truncated = run_network(self.network, self.tasks, posts, batch_size)
         empty = np.array([not text.strip() for text in posts], dtype=bool)
-        table = pd.concat(columns, axis=1).assign(empty=empty, truncated=truncated[order])
+        table = self.decider.table(logits).assign(empty=empty, truncated=truncated)
         return table.set_index(texts.index) if isinstance(texts, pd.Series) else table
 
-    @contextmanager
-    def _predicting(self) -> Iterator[None]:
-        modes = [(layer, layer.training) for layer in self.modules()]
-        self.eval()
-        try:
-            with torch.no_grad():
-                yield
-        finally:
-            for layer, training in modes:
-                layer.training = training
+    def trained_on(self, texts: Iterable[str]) -> np.ndarray:
+        """Which posts, or copies of them, were among the training posts."""
+        return np.isin(text_hashes(as_posts(texts)), self.seen)
+
+    def adapt(self, texts: Sequence[str]) -> None:
+        """Fits vocabularies to the training posts. ``Trainer.fit`` calls it; in your own loop, call it first."""
+        readers = text_readers(self)
+        for reader in readers:
+            reader.adapt(texts)
+        self.seen = np.union1d(self.seen, text_hashes(texts))
+        if cut := sum(map(any, zip(*(reader.truncated(texts) for reader in readers), strict=True))):
+            log.info("%s of %s training posts are too long, and are truncated.", f"{cut:,}", f"{len(texts):,}")
 
     def save(self, folder: StrPath) -> None:
         """Writes a self-contained folder that ``angry.load`` opens. An earlier model there is replaced."""
         if self._trainer is None or self._trainer.is_global_zero:
-            storage.save(self, self.hparams, folder)
+            storage.save(self, folder)
 
     @classmethod
     def load(cls, source: StrPath, device: str | None = None, trust_code: bool = False) -> Self:
@@ -104,21 +101,36 @@ class Model(LightningModule):
         except (RuntimeError, AssertionError) as error:
             raise AngryError(f'Cannot run on the device "{device}": {error}. Try "cpu".') from error
 
-    def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:
-        return batch  # it holds raw text; each encoder moves its own tokens
+    def configure_callbacks(self) -> Sequence[Callback]:
+        # The one hook before callbacks are set up. Weight averaging copies the model there, at its final size.
+        if self.trainer.state.fn == "fit":
+            self.train()  # Lightning keeps the mode that it finds, and a loaded model is in eval mode
+            data = self.trainer.datamodule  # type: ignore[attr-defined]
+            if isinstance(data, TrainingData):
+                for option, names in self.named_tasks.items():
+                    for name in names:
+                        check_choice(f"task in {option}", name, dict.fromkeys([*self.tasks, *data.all_task_names]))
+                self.adapt(data.training_posts().texts)
+        return []
+
+    def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
+        self.decider.tuning = {}  # it fitted the weights as they were
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["hyper_parameters"] = storage.plain(dict(self.hparams))  # classes would need pickle
-        checkpoint["model"] = storage.describe(self, self.hparams)
+        checkpoint["model"] = storage.describe(self)
+        checkpoint["seen"] = torch.from_numpy(self.seen)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        saved = checkpoint["hyper_parameters"].get("tasks", self.tasks)
+        saved = checkpoint["hyper_parameters"].get("tasks") or self.tasks
         theirs, ours = ([(name, task["labels"]) for name, task in tasks.items()] for tasks in (saved, self.tasks))
         if theirs != ours:
             raise AngryError(
                 f"The checkpoint has the tasks and labels {dict(theirs)}, and this model has {dict(ours)}. "
                 "Build the model with load_from_checkpoint, which matches labels by name."
             )
+        self.decider.tuning = checkpoint["model"]["tuning"]
+        self.seen = np.union1d(self.seen, checkpoint["seen"].cpu().numpy())
 
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
         if not batch.targets:  # a device's part of a last, short batch
@@ -142,9 +154,17 @@ class Model(LightningModule):
 
     def on_validation_epoch_end(self) -> None:
         self._score_split("val")
+        if self.trainer.state.fn == "fit" and not self.trainer.sanity_checking:
+            self.calibrate()
 
     def on_test_epoch_end(self) -> None:
         self._score_split("test")
+
+    def calibrate(self) -> None:
+        """Fits temperatures and offsets to the latest validation pass. ``Trainer.fit`` calls it after each."""
+        for name, scored in self.scored.items():
+            self.decider.fit(name, scored.gold, scored.logits)
+        self.scores = {name: self._score_task(name, scored) for name, scored in self.scored.items()}
 
     def _score_split(self, split: str) -> None:
         joined = join(self._pieces, self.trainer.world_size)
@@ -157,20 +177,8 @@ class Model(LightningModule):
                     self.log(f"{split}/{name}/{measure}", value, prog_bar=shown, sync_dist=True)
 
     def _score_task(self, name: str, scored: Scored) -> dict[str, Any]:
-        if not np.isfinite(scored.logits).all():
-            raise AngryError(f'Training diverged: the scores of task "{name}" are not numbers. Lower lr and head_lr.')
-        task = self.tasks[name]
-        figures = scores(task, scored.gold, self.probabilities(name, scored.logits))
-        figures["loss"] = TaskLoss(task)(torch.from_numpy(scored.logits), torch.from_numpy(scored.gold)).item()
+        figures = self.decider.scores(name, scored.gold, scored.logits)
+        figures["loss"] = TaskLoss(self.tasks[name])(*map(torch.from_numpy, (scored.logits, scored.gold))).item()
         if not np.isnan(scored.gates).any():
             figures["gate"] = float(scored.gates.mean())
         return figures
-
-
-def _batches(by_length: Sequence[str], batch_size: int) -> Iterator[slice]:
-    start = 0
-    while start < len(by_length):
-        longest = len(by_length[min(start + batch_size, len(by_length)) - 1])
-        size = min(batch_size, max(8, batch_size * _CHARACTERS_PER_POST // max(1, longest)))
-        yield slice(start, start + size)
-        start += size

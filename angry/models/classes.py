@@ -1,6 +1,7 @@
 """Classes named by import path, in configs and in saved models."""
 
 import importlib
+import inspect
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,6 +32,18 @@ def class_path(cls: type) -> str:
     if "." in cls.__qualname__:
         raise AngryError(f"{cls.__qualname__} could not be found again. Define it at the top level of a module.")
     return f"{cls.__module__}.{cls.__name__}"
+
+
+def argument_names(cls: type) -> set[str]:
+    """What its constructor takes, itself or by passing keywords on to its parents'."""
+    names: set[str] = set()
+    for parent in cls.__mro__:
+        if "__init__" in vars(parent):
+            parameters = inspect.signature(vars(parent)["__init__"]).parameters
+            names |= set(parameters)
+            if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters.values()):
+                break
+    return names
 
 
 def find_class(path: str, base: type[T]) -> type[T]:

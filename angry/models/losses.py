@@ -11,6 +11,7 @@ from angry.core.errors import check_choice, check_range
 from angry.core.tasks import Task, is_multilabel
 
 LabelWeights = Literal["balanced"] | dict[str, float]
+ClassWeights = Literal["balanced"] | dict[str, LabelWeights] | None
 
 
 class TaskLoss(nn.Module):
@@ -31,7 +32,7 @@ class TaskLoss(nn.Module):
         super().__init__()
         check_range("focal_gamma", focal_gamma, 0)
         self.multilabel, self.focal_gamma = is_multilabel(task), focal_gamma
-        self.register_buffer("weights", _label_weights(task, class_weights), persistent=False)
+        self.register_buffer("weights", label_weights(task, class_weights), persistent=False)
 
     def forward(self, logits: Tensor, targets: Tensor) -> Tensor:
         logits = logits.float()
@@ -48,7 +49,11 @@ class TaskLoss(nn.Module):
         return -log_probability * doubt**self.focal_gamma
 
 
-def _label_weights(task: Task, class_weights: LabelWeights | None) -> Tensor:
+def per_task_weights(tasks: Mapping[str, Task], class_weights: ClassWeights) -> Mapping[str, LabelWeights | None]:
+    return class_weights if isinstance(class_weights, Mapping) else dict.fromkeys(tasks, class_weights)
+
+
+def label_weights(task: Task, class_weights: LabelWeights | None) -> Tensor:
     if class_weights is None or isinstance(class_weights, Mapping):
         chosen = {str(label): weight for label, weight in (class_weights or {}).items()}
         for label, weight in chosen.items():

@@ -1,20 +1,22 @@
 """The one training step that every neural model shares."""
 
-from collections.abc import Mapping
-from typing import Any, Literal
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import torch
+from lightning import Callback
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 
-from angry.core.batch import Batch, TrainingData
-from angry.core.errors import check_choice, check_range
-from angry.core.log import log
+from angry.core.batch import Batch
+from angry.core.errors import AngryError, check_range, first_line
 from angry.core.tasks import Task
-from angry.layers.base import text_sources
 from angry.layers.network import Network
+from angry.models.averaging import moving_average, use_averages
+from angry.models.balancing import LOSS_METHODS, FixedWeights
 from angry.models.base import Model
-from angry.models.losses import LabelWeights, TaskLoss
+from angry.models.gradients import TaskGradients, find_aggregator
+from angry.models.losses import ClassWeights, TaskLoss, per_task_weights
 from angry.models.optimization import Decay, Optimization, OptimizerName
 from angry.models.targets import aligned_targets
 
@@ -33,8 +35,12 @@ class NeuralModel(Model):
         decay: How the rates fall to zero after that.
         clip_norm: The largest gradient norm; 0 turns clipping off. The Trainer's own setting wins.
         task_weights: The weight of each task's loss; 1 where absent.
+        balancing: ``fixed``, ``uncertainty``, ``dwa``, or a torchjd aggregator such as ``pcgrad`` or ``upgrad``.
+        balancing_options: Arguments of that method.
+        cosine_every: Above 0, logs the cosine between tasks' gradients on the shared layers every this many steps.
         class_weights: ``balanced``, or per task ``balanced`` or a weight per label.
         focal_gamma: Above 0, the focal loss with this exponent.
+        weight_averaging: Above 0, the decay of a moving average of the weights, which is scored and kept.
     """
 
     def __init__(
@@ -49,43 +55,54 @@ class NeuralModel(Model):
         decay: Decay = "linear",
         clip_norm: float = 1.0,
         task_weights: dict[str, float] | None = None,
-        class_weights: Literal["balanced"] | dict[str, LabelWeights] | None = None,
+        balancing: str = "fixed",
+        balancing_options: dict[str, Any] | None = None,
+        cosine_every: int = 0,
+        class_weights: ClassWeights = None,
         focal_gamma: float = 0.0,
+        weight_averaging: float = 0.0,
+        **deciding: Any,
     ) -> None:
-        super().__init__(tasks, network)
+        super().__init__(tasks, network, **deciding)
         self.optimization = Optimization(optimizer, lr, lr if head_lr is None else head_lr, weight_decay, warmup, decay)
         check_range("clip_norm", clip_norm, 0)
-        self.clip_norm = clip_norm
+        check_range("cosine_every", cosine_every, 0)
+        check_range("weight_averaging, a decay such as 0.99,", weight_averaging, 0, 0.99999)
+        self.clip_norm, self.cosine_every, self.weight_averaging = clip_norm, cosine_every, weight_averaging
         self.task_weights = dict(task_weights or {})
         for name, weight in self.task_weights.items():
             check_range(f'The weight of task "{name}"', weight, 0)
-        per_task = class_weights if isinstance(class_weights, Mapping) else dict.fromkeys(tasks, class_weights)
-        self._named_tasks = {"task_weights": list(self.task_weights), "class_weights": list(per_task)}
+        per_task = per_task_weights(tasks, class_weights)
+        self.named_tasks |= {"task_weights": list(self.task_weights), "class_weights": list(per_task)}
         self.losses = nn.ModuleList(TaskLoss(task, per_task.get(name), focal_gamma) for name, task in tasks.items())
+        self._balancing = balancing, balancing_options or {}
+        self._aggregator: list[Any] = []  # made when training starts, so that predicting needs no torchjd
+        try:
+            method = LOSS_METHODS.get(balancing)
+            self.balancer = method(list(tasks), **self._balancing[1]) if method else FixedWeights(list(tasks))
+        except TypeError as error:
+            raise AngryError(f"{first_line(error)}. Check balancing_options.") from error
 
-    def setup(self, stage: str) -> None:
-        if stage != "fit":
-            return
-        self.train()  # Lightning keeps the mode that it finds, and a loaded model is in eval mode
-        data = self.trainer.datamodule  # type: ignore[attr-defined]
-        if isinstance(data, TrainingData):
-            for option, names in self._named_tasks.items():
-                for name in names:
-                    check_choice(f"task in {option}", name, list(dict.fromkeys([*self.tasks, *data.all_task_names])))
-            self.adapt(data.training_posts().texts)
+    def configure_callbacks(self) -> Sequence[Callback]:
+        if self.trainer.state.fn != "fit":
+            return []
+        self._prepare_balancing()
+        averaging = [moving_average(self.weight_averaging)] if self.weight_averaging else []
+        return [*super().configure_callbacks(), *averaging]
 
-    def adapt(self, texts: list[str]) -> None:
-        """Fits vocabularies to the training posts. ``Trainer.fit`` calls it; in your own loop, call it first."""
-        sources = text_sources(self)
-        for source in sources:
-            source.adapt(texts)
-        if cut := sum(map(any, zip(*(source.truncated(texts) for source in sources), strict=True))):
-            log.info("%s of %s training posts are too long, and are truncated.", f"{cut:,}", f"{len(texts):,}")
+    def _prepare_balancing(self) -> None:
+        name, options = self._balancing
+        if name not in LOSS_METHODS and not self._aggregator:
+            self._aggregator = [find_aggregator(name, options, len(self.tasks))]
+        if (self._aggregator or self.cosine_every) and not self.network.shared_parameters():
+            raise AngryError("The tasks share no trained layer, so there are no gradients to balance or compare.")
+        if self._aggregator and self._trainer and self._trainer.precision == "16-mixed":
+            raise AngryError(f"Under 16-mixed, the gradients that {name} needs underflow. Use bf16-mixed or 32-true.")
 
     def task_losses(self, batch: Batch) -> dict[str, Tensor]:
         """The unweighted loss of each task that has a labelled post in the batch."""
         targets = aligned_targets(batch, self.tasks)
-        logits = self(batch.texts, batch.rows)
+        logits = self(batch.texts, batch.rows) if targets else {}
         return {
             name: loss(logits[name], torch.from_numpy(targets[name]).to(self.device, non_blocking=True))
             for name, loss in zip(self.tasks, self.losses, strict=True)
@@ -93,17 +110,50 @@ class NeuralModel(Model):
         }
 
     def training_step(self, batch: Batch, batch_idx: int = 0) -> Tensor:
-        losses = self.task_losses(batch) if batch.targets else {}
-        weighted = [
-            self.task_weights.get(name, 1.0) * batch.targets[name].scale * loss for name, loss in losses.items()
-        ]
-        total = sum(weighted, self._absent_tasks(losses))
+        if self._trainer is None:  # a user's own loop
+            self._prepare_balancing()
+        elif self.cosine_every and (self.global_step + 1) % self.cosine_every == 0:
+            self._log_cosines(batch)
+        losses: dict[str, Tensor] = {}
+        if self._aggregator:
+            shared = self.network.shared_parameters()
+            trained = {weights for weights in self.parameters() if weights.requires_grad} - set(shared)
+            own = [weights for weights in self.parameters() if weights in trained]
+            zero = TaskGradients(self._apart(batch, losses), list(self.tasks), shared, own).stand_in(*self._aggregator)
+        else:
+            losses = self.task_losses(batch)
+            zero = self._absent_tasks(losses)
+        total = sum(self.balancer(losses, self._scales(batch)), zero)
         if self._trainer is not None:
-            gates = self.network.gates()
-            self.log("train/loss", total, prog_bar=True)
-            self.log_dict({f"train/{name}/loss": loss for name, loss in losses.items()})
-            self.log_dict({f"train/{name}/gate": gates[name].mean() for name in losses if name in gates})
+            self._log_step(total, losses)
         return total
+
+    def _log_step(self, total: Tensor, losses: Mapping[str, Tensor]) -> None:
+        gates, weights = self.network.gates(), self.balancer.weights()
+        self.log("train/loss", total, prog_bar=True)
+        for name, loss in losses.items():
+            self.log(f"train/{name}/loss", loss)
+            self.log(f"train/{name}/weight", weights[name] * self.task_weights.get(name, 1.0))
+            if name in gates:
+                self.log(f"train/{name}/gate", gates[name].mean())
+
+    def _log_cosines(self, batch: Batch) -> None:
+        # With random numbers of its own, so that looking does not change the run.
+        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+            gradients = TaskGradients(self._apart(batch, {}), list(self.tasks), self.network.shared_parameters())
+        cosines = {f"train/cosine/{pair}": value.item() for pair, value in gradients.cosines().items()}
+        for logger in self.loggers:
+            logger.log_metrics(cosines, step=self.global_step)
+
+    def _scales(self, batch: Batch) -> dict[str, float]:
+        return {name: self.task_weights.get(name, 1.0) * targets.scale for name, targets in batch.targets.items()}
+
+    def _apart(self, batch: Batch, losses: dict[str, Tensor]) -> Iterator[tuple[str, Tensor]]:
+        """Each task's weighted loss from a pass over its own posts. The plain values go into ``losses``."""
+        for name, scale in self._scales(batch).items():
+            loss = self.task_losses(batch.of_task(name))[name]
+            losses[name] = loss.detach()
+            yield name, scale * loss
 
     def _absent_tasks(self, losses: Mapping[str, Tensor]) -> Tensor:
         """Zero. On many devices it reaches every parameter, since DDP waits for all their gradients."""
@@ -112,6 +162,14 @@ class NeuralModel(Model):
         if losses and not (distributed and len(losses) < len(self.tasks)):
             return zero
         return sum((0 * weights.flatten()[0] for weights in self.parameters() if weights.requires_grad), zero)
+
+    def on_train_batch_end(self, outputs: Any, batch: Batch, batch_idx: int) -> None:
+        if batch_idx + 1 == self.trainer.num_training_batches:  # before the epoch's checkpoint is written
+            self.balancer.end_epoch()
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_save_checkpoint(checkpoint)
+        use_averages(self.trainer, self, checkpoint)
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         # Under fp16 a fused optimiser unscales gradients itself, too late for clipping.

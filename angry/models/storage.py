@@ -1,18 +1,20 @@
 """The model folder: JSON and safetensors, self-contained and versioned.
 
-``model.json`` holds the class and its arguments. Each ``TextSource`` writes a folder of its own,
-and ``weights.safetensors`` holds all other weights.
+``model.json`` holds the class, its arguments and what was tuned on validation. Each ``TextSource``
+writes a folder of its own, ``weights.safetensors`` holds all other weights, and
+``seen.safetensors`` the hashes of the training posts.
 """
 
 import inspect
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
@@ -20,22 +22,28 @@ from torch import Tensor, nn
 import angry
 from angry.core.errors import AngryError, first_line
 from angry.core.paths import StrPath, replacing
-from angry.layers.base import TextSource, restoring, text_sources
+from angry.layers.base import TextSource, restoring, source_folders
 from angry.models.classes import class_path, find_class, importing_allowed
 
+if TYPE_CHECKING:
+    from angry.models.base import Model
+
 FORMAT_VERSION = 1
-MANIFEST, _WEIGHTS = "model.json", "weights.safetensors"
-M = TypeVar("M", bound=nn.Module)
+MANIFEST, _WEIGHTS, _SEEN = "model.json", "weights.safetensors", "seen.safetensors"
+CARD = "README.md"
+_FILES = (MANIFEST, _WEIGHTS, _SEEN, CARD, ".DS_Store")
+M = TypeVar("M", bound="Model")
 
 
-def describe(model: nn.Module, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """A model's class and arguments, as plain data."""
+def describe(model: "Model") -> dict[str, Any]:
+    """A model's class, arguments and tuning, as plain data."""
+    arguments = model.hparams
     if "tasks" not in arguments:
         raise AngryError(f"{type(model).__name__} cannot be saved. Call self.save_hyperparameters() in its __init__.")
     accepted = inspect.signature(type(model).__init__).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values())
     own = {name: value for name, value in arguments.items() if name[0] != "_" and (takes_any or name in accepted)}
-    return {"class_path": class_path(type(model)), "init_args": plain(own)}
+    return {"class_path": class_path(type(model)), "init_args": plain(own), "tuning": plain(model.decider.tuning)}
 
 
 def plain(value: Any) -> Any:
@@ -51,25 +59,23 @@ def plain(value: Any) -> Any:
     return json.loads(json.dumps(value, default=convert))
 
 
-def save(model: nn.Module, arguments: Mapping[str, Any], folder: StrPath) -> None:
+def save(model: "Model", folder: StrPath) -> None:
     target = Path(folder).expanduser()
-    manifest = {"format_version": FORMAT_VERSION, "angry_version": angry.__version__, **describe(model, arguments)}
+    manifest = {"format_version": FORMAT_VERSION, "angry_version": angry.__version__, **describe(model)}
     if target.exists() and not (target.is_dir() and all(_is_ours(entry) for entry in target.iterdir())):
         raise AngryError(f"{target} holds something other than a saved model. Choose a new folder.")
-    sources = text_sources(model)
-    if len({source.folder_name for source in sources}) < len(sources):
-        raise AngryError("The model holds two copies of one encoder or word table. Build it once and share it.")
     with replacing(target) as draft:
         draft.mkdir()
-        for source in sources:
-            source.save(draft / source.folder_name)
+        for name, source in source_folders(model).items():
+            source.save(draft / name)
         save_file({name: value.cpu().clone() for name, value in _own_weights(model).items()}, draft / _WEIGHTS)
+        save_file({"hashes": torch.from_numpy(model.seen)}, draft / _SEEN)
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="ascii")
 
 
 def _is_ours(entry: Path) -> bool:
     """Saving over a model replaces its whole folder, so nothing else may be lost with it."""
-    named_like_ours = entry.name in (MANIFEST, _WEIGHTS, ".DS_Store") or re.fullmatch(r"\w+-[0-9a-f]{8}", entry.name)
+    named_like_ours = entry.name in _FILES or re.fullmatch(r"\w+-[0-9a-f]{8}(-\d+)?", entry.name)
     return bool(named_like_ours) and (entry.parent / _WEIGHTS).is_file()
 
 
@@ -110,6 +116,7 @@ def load(source: StrPath, base: type[M], trust_code: bool) -> M:
         if differing := weights.keys() ^ _own_weights(model).keys():
             raise KeyError(min(differing))
         model.load_state_dict(weights, strict=False)
+        model.decider.tuning, model.seen = manifest["tuning"], load_file(folder / _SEEN)["hashes"].numpy()
     return model
 
 

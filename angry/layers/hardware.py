@@ -6,13 +6,17 @@ from typing import Any
 import torch
 
 
+def cpu_has_bf16() -> bool:
+    features = torch.cpu.get_capabilities()
+    return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+
+
 def best_precision(accelerator: Any) -> str:
     """bf16 only where the hardware has it; emulated, it is slower than fp32."""
     if accelerator in ("auto", "gpu", "cuda") and torch.cuda.is_available():
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     elif accelerator == "cpu" or (accelerator == "auto" and not torch.backends.mps.is_available()):
-        features = torch.cpu.get_capabilities()
-        native = bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+        native = cpu_has_bf16()
     else:
         native = False
     return "bf16-mixed" if native else "32-true"

@@ -1,0 +1,115 @@
+"""From the flags that people and W&B agents pass to those that LightningCLI reads as meant."""
+
+import ast
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from angry import models
+from angry.core.errors import AngryError, check_choice, listing
+from angry.core.log import log
+from angry.experiments.configs import find_config, read_yaml
+from angry.models.classes import argument_names, class_path, find_class
+
+# These say how text is read, and so carry over from one model to another. A learning rate does not.
+_PORTABLE = ("encoder", "vectors", "normalizer")
+
+
+def _pairs(arguments: Sequence[str]) -> list[tuple[str, str | None]]:
+    """``--flag value`` and ``--flag=value`` alike."""
+    pairs: list[tuple[str, str | None]] = []
+    for argument in arguments:
+        flag, equals, value = argument.partition("=")
+        if argument.startswith("--") or argument in ("-c", "-h"):
+            pairs.append(("--config" if flag == "-c" else flag, value if equals else None))
+        elif pairs and pairs[-1][1] is None:
+            pairs[-1] = (pairs[-1][0], argument)
+        else:
+            raise AngryError(f'Did not expect "{argument}". A config goes after --config, a value after its flag.')
+    return pairs
+
+
+def config_names(arguments: Sequence[str]) -> list[str]:
+    return [Path(value).stem for flag, value in _pairs(arguments) if flag == "--config" and value]
+
+
+def standard_arguments(arguments: Sequence[str]) -> list[str]:
+    """Configs first, then the model's class, then all other flags, so that flags win in any order."""
+    pairs = _pairs(arguments)
+    paths = [find_config(value or "") for flag, value in pairs if flag == "--config"] or _saved_config(arguments)
+    contents = [read_yaml(path) for path in paths]
+    sections = [_model_section(content.get("model")) for content in contents]
+    flags = []
+    for flag, value in pairs:
+        if flag in ("--model", "--model.class_path") and value and not value.endswith((".yaml", ".yml")):
+            sections.append(_model_section(json.loads(_as_json(value)) if _as_json(value).startswith('{"') else value))
+        elif flag != "--config":
+            flags.append((flag, value))
+    cls, kept = _final_model(sections)
+    others = [json.dumps({key: value for key, value in own.items() if key != "model"}, default=str) for own in contents]
+    standard = [*(f"--config={own}" for own in others), f"--model={class_path(cls)}"]
+    standard += [f"--config={json.dumps({'model': section})}" for section in kept]
+    for flag, value in flags:
+        name = flag.removeprefix("--model.").removeprefix("init_args.")
+        if name in _PORTABLE and name not in argument_names(cls):  # so that one flag serves a sweep over models
+            log.info("%s has no use for %s.", cls.__name__, flag)
+        else:
+            standard.append(flag if value is None else f"{flag}={_as_json(value)}")
+    return standard
+
+
+def _model_section(written: Any) -> dict[str, Any]:
+    section = dict(written) if isinstance(written, Mapping) else {"class_path": written}
+    inner = {key: section.pop(key, None) for key in ("class_path", "init_args", "dict_kwargs")}
+    for key in ("init_args", "dict_kwargs"):
+        if not isinstance(inner[key] or {}, Mapping):
+            raise AngryError(f"model.{key} must hold lines of the form key: value.")
+    settings = section | (inner["init_args"] or {}) | (inner["dict_kwargs"] or {})
+    return {"class_path": inner["class_path"], "init_args": settings}
+
+
+def _model_class(name: Any) -> type[models.Model]:
+    short = str(name).removeprefix("angry.models.")
+    if "." in short:
+        return find_class(name, models.Model)
+    known = {key.lower(): key for key in models.__all__ if key not in ("Model", "NeuralModel")}
+    check_choice("model", known.get(short.lower(), short), list(known.values()))
+    return getattr(models, known[short.lower()])
+
+
+def _final_model(sections: Sequence[Mapping[str, Any]]) -> tuple[type, list[dict[str, Any]]]:
+    """The last class named, and the settings that hold for it: another class's are left behind."""
+    named = [_model_class(section["class_path"]) for section in sections if section["class_path"]]
+    final, current = (named[-1], named[0]) if named else (models.AngryBERT, models.AngryBERT)
+    kept = []
+    for section in sections:
+        current = _model_class(section["class_path"]) if section["class_path"] else current
+        settings = section["init_args"]
+        if current is not final:
+            portable = set(_PORTABLE) & argument_names(final)
+            if left := [key for key in settings if key not in portable]:
+                log.info("%s starts from its own defaults, not the config's %s.", final.__name__, listing(left))
+            settings = {key: value for key, value in settings.items() if key in portable}
+        kept.append({"class_path": class_path(final), "init_args": settings})
+    return final, kept
+
+
+def _saved_config(arguments: Sequence[str]) -> list[Path]:
+    """Without ``--config``, a run that is resumed or scored again brings its own."""
+    given = dict(_pairs(arguments))
+    out, checkpoint = given.get("--out"), given.get("--ckpt_path")
+    folders = [Path(out)] if out and "--resume" in given else []
+    if checkpoint:
+        folders += [Path(checkpoint), *Path(checkpoint).parents[:2]]
+    return [folder / "config.yaml" for folder in folders if (folder / "run.json").is_file()][:1]
+
+
+def _as_json(value: str) -> str:
+    """A W&B agent writes values as Python does."""
+    if value == "None" or value.startswith(("[", "{")):
+        try:
+            return json.dumps(ast.literal_eval(value))
+        except (ValueError, SyntaxError, TypeError):
+            pass  # YAML, such as [emotion, target]
+    return value

@@ -1,0 +1,98 @@
+"""Layers whose size depends on the training posts."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from angry.core.errors import check_range
+from angry.layers.base import TextSource
+from angry.layers.dropout import Dropout
+from angry.layers.states import PADDING, UNKNOWN, States, pad_ids
+from angry.text.normalizers import Normalizer
+from angry.text.words import split_words
+
+
+class Vocabulary(TextSource):
+    """A list of entries, and tensors that take whatever size a checkpoint or saved copy has.
+
+    Attributes:
+        fitted: Whether the entries are final.
+    """
+
+    def __init__(self, kind: str, *identity: object) -> None:
+        super().__init__(kind, *identity)
+        self.entries: list[str] = []
+        self.fitted = False
+
+    def set_entries(self, entries: Sequence[str]) -> None:
+        self.entries = list(entries)
+
+    def restore(self) -> bool:
+        """Loads the saved copy, if a saved model is being opened."""
+        if saved := self.saved_copy():
+            entries = json.loads((saved / "entries.json").read_bytes())
+            self.load_state_dict({**load_file(saved / "weights.safetensors"), "_extra_state": entries})
+        return saved is not None
+
+    def save(self, folder: Path) -> None:
+        tensors = self.state_dict()
+        folder.mkdir()
+        (folder / "entries.json").write_text(json.dumps(tensors.pop("_extra_state")), encoding="ascii")
+        save_file({name: values.contiguous() for name, values in tensors.items()}, folder / "weights.safetensors")
+
+    def get_extra_state(self) -> list[str]:
+        return self.entries
+
+    def set_extra_state(self, state: list[str]) -> None:
+        self.set_entries(state)
+        self.fitted = bool(state)
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any, **kwargs: Any) -> None:
+        for name, own in (*self.named_parameters(recurse=False), *self.named_buffers(recurse=False)):
+            saved = state_dict.get(prefix + name)
+            if saved is not None and saved.shape != own.shape:
+                own.data = own.new_empty(saved.shape)
+        super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
+
+
+class WordLookup(Vocabulary):
+    """Turns raw posts into sequences of rows of ``weight``, whose first two are padding and the unknown word."""
+
+    def __init__(self, kind: str, name: str, width: int, normalizer: Normalizer, max_words: int, rate: float) -> None:
+        super().__init__(kind, name)
+        check_range("max_words", max_words, 1)
+        check_range("word_dropout", rate, 0, 1)
+        self.normalize, self.max_words = normalizer, max_words
+        self.dropout = Dropout(rate)
+        self.weight = nn.Parameter(torch.zeros(UNKNOWN + 1, width), requires_grad=False)
+        self.ids: dict[str, int] = {}
+
+    @property
+    def width(self) -> int:
+        return self.weight.shape[1]
+
+    def set_entries(self, entries: Sequence[str]) -> None:
+        super().set_entries(entries)
+        self.ids = {word: row for row, word in enumerate(entries, start=UNKNOWN + 1)}
+
+    def fill(self, words: Sequence[str], rows: Tensor, unknown: Tensor | None = None) -> None:
+        zeros = rows.new_zeros(rows.shape[1])
+        self.weight.data = torch.vstack([zeros, zeros if unknown is None else unknown, rows]).to(self.weight)
+        self.set_entries(words)
+
+    def words(self, text: str) -> list[str]:
+        return split_words(self.normalize(text))
+
+    def truncated(self, texts: Sequence[str]) -> list[bool]:
+        return [len(self.words(text)) > self.max_words for text in texts]
+
+    def forward(self, texts: Sequence[str]) -> States:
+        posts = [[self.ids.get(word, UNKNOWN) for word in self.words(text)[: self.max_words]] for text in texts]
+        ids, lengths = pad_ids(posts, self.weight.device)
+        return States(self.dropout(F.embedding(ids, self.weight, PADDING)), lengths)

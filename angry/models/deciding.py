@@ -1,0 +1,77 @@
+"""A model's last stage: calibrated probabilities, tuned decisions, and tasks that depend on others."""
+
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+import numpy as np
+import pandas as pd
+
+from angry.core.errors import AngryError, check_choice
+from angry.core.predictions import label_mask, prediction_columns
+from angry.core.tasks import Task, probability_columns
+from angry.evaluation import calibration
+from angry.evaluation.decisions import Aim, fit_offsets
+from angry.evaluation.metrics import scores
+
+DecisionSpec = str | dict[str, Any]
+
+
+class Tuning(TypedDict):
+    temperature: float
+    offsets: list[float]
+
+
+class Decider:
+    """Takes ``Model``'s arguments of the same names.
+
+    Attributes:
+        tuning: What was fitted on validation, per task.
+    """
+
+    def __init__(
+        self, tasks: dict[str, Task], decisions: DecisionSpec, temperature_scaling: bool, only_if: Mapping[str, Any]
+    ) -> None:
+        self.tasks, self.temperature_scaling = tasks, temperature_scaling
+        self.tuning: dict[str, Tuning] = {}
+        specs = decisions if isinstance(decisions, Mapping) else dict.fromkeys(tasks, decisions)
+        self.aims = {name: Aim.from_spec(specs.get(name, "macro_f1"), task) for name, task in tasks.items()}
+        self.named_tasks = {"decisions": list(specs), "only_if": list(only_if)}
+        self.conditions: dict[str, list[tuple[str, int]]] = {}
+        earlier: dict[str, tuple[str, int]] = {}
+        for name, task in tasks.items():
+            if name in only_if:
+                wanted = [only_if[name]] if isinstance(only_if[name], str) else only_if[name]
+                for column in wanted:
+                    check_choice(f'only_if of "{name}", a label of an earlier task:', column, earlier)
+                self.conditions[name] = [earlier[column] for column in wanted]
+            earlier |= {column: (name, place) for place, column in enumerate(probability_columns(name, task))}
+
+    def fit(self, name: str, gold: np.ndarray, logits: np.ndarray) -> None:
+        task = self.tasks[name]
+        temperature = calibration.fit_temperature(task, gold, logits) if self.temperature_scaling else 1.0
+        offsets = fit_offsets(task, gold, calibration.probabilities(task, logits, temperature), self.aims[name])
+        self.tuning[name] = {"temperature": temperature, "offsets": offsets}
+
+    def probabilities(self, name: str, logits: np.ndarray) -> np.ndarray:
+        temperature = self.tuning[name]["temperature"] if name in self.tuning else 1.0
+        return calibration.probabilities(self.tasks[name], logits, temperature)
+
+    def offsets(self, name: str) -> list[float] | None:
+        return self.tuning[name]["offsets"] if name in self.tuning else None
+
+    def scores(self, name: str, gold: np.ndarray, logits: np.ndarray) -> dict[str, Any]:
+        """Of the tuned decisions, with those of the plain argmax under ``argmax``."""
+        if not np.isfinite(logits).all():
+            raise AngryError(f'Training diverged: the scores of task "{name}" are not numbers. Lower lr and head_lr.')
+        task, predicted = self.tasks[name], self.probabilities(name, logits)
+        return {**scores(task, gold, predicted, self.offsets(name)), "argmax": scores(task, gold, predicted)}
+
+    def columns(self, name: str, logits: np.ndarray) -> pd.DataFrame:
+        return prediction_columns(name, self.tasks[name], self.probabilities(name, logits), self.offsets(name))
+
+    def table(self, logits: Mapping[str, np.ndarray]) -> pd.DataFrame:
+        table = pd.concat([self.columns(name, logits[name]) for name in self.tasks], axis=1)
+        for name, conditions in self.conditions.items():
+            met = [label_mask(self.tasks[task], table[task])[:, place] for task, place in conditions]
+            table[name] = table[name].where(np.any(met, axis=0), None)
+        return table

@@ -1,0 +1,37 @@
+"""What stays the same when a post is copied."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+import regex
+
+from angry.text.patterns import HANDLE, RETWEET, URL, repair
+
+CUT_SHORT = "\0"
+_NOT_A_WORD = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
+_ELLIPSIS = re.compile(r"(…|\.\.\.)\W*$")
+_LAST_FRAGMENT = re.compile(r"\S*…\W*$")
+_SHORTEST_PREFIX = 50  # letters; shorter openings are shared by unrelated posts
+
+
+def fingerprint(text: str) -> str:
+    """Equal for posts that differ only in retweet marks, handles, links, case, spacing or symbols."""
+    text = repair(text)
+    cut = bool(RETWEET.search(text) and _ELLIPSIS.search(text[-8:]))
+    if cut:  # the last word may be half a link
+        text = text[:-40] + _LAST_FRAGMENT.sub("", text[-40:])
+    content = unicodedata.normalize("NFKC", HANDLE.sub(" ", URL.sub(" ", RETWEET.sub(" ", text)))).casefold()
+    letters = _NOT_A_WORD.sub("", content.replace("\ufe0f", ""))
+    if cut and len(letters) >= _SHORTEST_PREFIX:
+        return letters + CUT_SHORT
+    # A post with no words is told from others by its symbols, or failing those by its handles and links.
+    return letters or "".join(content.split()).strip(":") or text.strip()
+
+
+def text_hashes(texts: Iterable[str]) -> np.ndarray:
+    """A 64-bit number per post, equal for copies, from which the post cannot be read back."""
+    digests = (hashlib.blake2b(fingerprint(text).encode(), digest_size=8).digest() for text in texts)
+    return np.frombuffer(b"".join(digests), dtype="<i8").astype(np.int64)

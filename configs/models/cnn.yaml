@@ -1,0 +1,15 @@
+# Kim 2014.
+seed_everything: 1
+model:
+  class_path: angry.models.CNN
+  init_args:
+    vectors: glove.6B.300d
+data:
+  corpora:
+    hate: davidson
+  auxiliary: []
+  batch_size: 64
+  folds: 5
+  fold: 0
+trainer:
+  max_epochs: 4

@@ -1,0 +1,10 @@
+# Logistic regression over words and characters.
+seed_everything: 1
+model:
+  class_path: angry.models.TfidfLogistic
+data:
+  corpora:
+    hate: davidson
+  auxiliary: []
+  folds: 5
+  fold: 0
