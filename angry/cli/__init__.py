@@ -14,6 +14,16 @@ _COMMANDS = {
     "validate": ("fit", "Score a checkpoint on the validation split."),
     "test": ("fit", "Score a checkpoint on the test split."),
     "predict": ("predict", "Score typed text, standard input or a table."),
+    "sweep": ("sweep", "Run a W&B sweep file with no server."),
+    "compare": ("compare", "Tabulate runs, with paired tests."),
+    "evaluate": ("evaluate", "Score a saved model on another corpus or file, with bias figures."),
+    "hatecheck": ("hatecheck", "Run HateCheck's functional tests."),
+    "explain": ("explain", "Show the words that drove each prediction."),
+    "report": ("report", "Write a run's HTML report and model card again."),
+    "calibrate": ("calibrate", "Tune a run's decisions for a precision, recall or cost."),
+    "ensemble": ("ensemble", "Combine saved models into one."),
+    "serve": ("serve", "Open a demo page."),
+    "push": ("push", "Upload a model and its card to the Hugging Face Hub."),
     "data": ("data", "List, show and download the known corpora."),
     "audit": ("audit", "Report duplicates, conflicting labels and overlap between corpora."),
 }
@@ -23,7 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if command in ("-h", "--help"):
         print("usage: angry COMMAND [--help] ...\n\nMulti-task hate-speech detection.\n")
-        print("\n".join(f"  {name:10}{about}" for name, (_, about) in _COMMANDS.items()))
+        print("\n".join(f"  {name:11}{about}" for name, (_, about) in _COMMANDS.items()))
         return
     if command == "--version":
         print(f"angry {angry.__version__}")

@@ -1,8 +1,13 @@
 """What the commands' parsers share."""
 
 import argparse
-from typing import NoReturn
+import os
+import sys
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, NoReturn
 
+import angry
 from angry.core.errors import AngryError
 
 
@@ -18,5 +23,62 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("--sheet", help="the workbook's sheet, if several have that column")
         self.add_argument("--encoding", help="for text that is not UTF-8, UTF-16, Windows-1252 or Mac Roman")
 
+    def add_model_options(self) -> None:
+        self.add_argument("model", help="a model folder, a run folder or a Hugging Face Hub id")
+        self.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+        self.add_argument("--trust-code", action="store_true", help="let the model import classes from outside angry")
+
+    def add_translation_options(self) -> None:
+        self.add_argument("--translate", metavar="MODEL", help="first translate with this Hugging Face model")
+        self.add_argument("--translate-prefix", default="", metavar="TEXT", help="the instruction that T5 needs")
+
     def add_root_option(self) -> None:
         self.add_argument("--root", help="the folder of known corpora (default: $ANGRY_DATA, or a cache folder)")
+
+
+def load_model(options: argparse.Namespace) -> Any:
+    model = angry.load(options.model, options.device, options.trust_code)
+    if not getattr(options, "translate", None):
+        return model
+    from angry.serving.translation import Translated
+
+    return Translated(model, options.translate, options.translate_prefix, options.device)
+
+
+def corpus_spec(name: str, options: argparse.Namespace) -> dict[str, Any]:
+    """A known corpus's name, or a file with the table options given, as ``corpora`` takes it."""
+    given = {key: getattr(options, key, None) for key in ("text", "label", "group", "sheet", "encoding")}
+    if given["label"] and len(given["label"]) == 1:
+        (given["label"],) = given["label"]
+    return {"path": name, **given} if "." in name or os.path.isfile(name) else {"corpus": name}
+
+
+def is_file_argument(posts: list[str], column: str | None) -> bool:
+    """Whether the words after the model name a table, or are posts."""
+    from angry.data.tables import SUFFIXES
+
+    if len(posts) == 1 and (column or os.path.isfile(posts[0])):
+        return True
+    if column or any(map(os.path.isfile, posts)):
+        raise AngryError("Give one table (with --text to name its column), or posts in quotes, not both or several.")
+    return len(posts) == 1 and posts[0].lower().endswith(SUFFIXES) and "://" not in posts[0]
+
+
+def typed_posts(posts: list[str]) -> list[str]:
+    if posts not in ([], ["-"]):
+        return posts
+    if sys.stdin.isatty():
+        print("Type a post per line, then Ctrl-D.", file=sys.stderr)
+    return [line.rstrip("\r\n") for line in sys.stdin]
+
+
+def output_file(typed: str | None, suffixes: Collection[str], *inputs: str) -> Path | None:
+    """Checked before any work is done."""
+    if typed is None:
+        return None
+    path = Path(typed).expanduser()
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise AngryError(f"Cannot write {typed}. Name a file that ends in one of: {' '.join(suffixes)}")
+    if path.exists() and any(os.path.exists(source) and path.samefile(source) for source in inputs):
+        raise AngryError(f"The output would overwrite the input, {typed}. Choose another name.")
+    return path

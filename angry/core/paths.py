@@ -1,11 +1,13 @@
 """Where files live, and how they are written without leaving halves behind."""
 
+import json
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_path
 
@@ -41,3 +43,12 @@ def replacing(target: Path) -> Iterator[Path]:
         draft.replace(target)
     finally:
         shutil.rmtree(scratch)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=2) + "\n")

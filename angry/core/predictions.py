@@ -17,6 +17,8 @@ class Predictor(Protocol):
 
     def predict(self, texts: Iterable[str], batch_size: int = 64) -> pd.DataFrame: ...
 
+    def trained_on(self, texts: Iterable[str]) -> np.ndarray: ...
+
 
 def evidence(task: Task, probabilities: np.ndarray) -> np.ndarray:
     """Logits that give these probabilities: their logarithms, or log-odds in a multi-label task."""

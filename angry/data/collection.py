@@ -24,7 +24,6 @@ class Collection:
     Attributes:
         sources: Each file or corpus, once.
         spans: Where each source's posts lie in ``ids`` and ``texts``.
-        labels: Per task, with a row for every post.
     """
 
     def __init__(self, corpora: Mapping[str, Any], root: StrPath | None = None, may_download: bool = True) -> None:
@@ -36,7 +35,7 @@ class Collection:
         ends = accumulate((len(source.texts) for source in self.sources), initial=0)
         self.spans = [slice(start, end) for start, end in pairwise(ends)]
         self.texts = [text for source in self.sources for text in source.texts]
-        self.labels = {task: self._labels(task) for task in corpora}
+        self.tasks = list(corpora)
         merged = {task for task, parts in specs.items() if len(parts) > 1}
         self.ids = [
             f"{source.name}:{id}" if merged & source.specs.keys() else id
@@ -44,9 +43,15 @@ class Collection:
             for id in source.ids
         ]
 
-    def _labels(self, task: str) -> Labels:
+    @cached_property
+    def labels(self) -> dict[str, Labels]:
+        """Per task, fit to train on."""
+        return {task: self.read_labels(task, refuse_strays=True) for task in self.tasks}
+
+    def read_labels(self, task: str, refuse_strays: bool = False) -> Labels:
+        """With a row for every post."""
         parts = [
-            (span, read_labels(source.specs[task], source.cells, source.name))
+            (span, read_labels(source.specs[task], source.cells, source.name, refuse_strays))
             for source, span in zip(self.sources, self.spans, strict=True)
             if task in source.specs
         ]

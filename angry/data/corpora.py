@@ -46,7 +46,7 @@ class Corpora(LightningDataModule):
         tasks: What a model needs to know about the tasks being trained.
         splits: The ``train``, ``val`` and ``test`` posts.
         left_out: Per task, how many training posts were left out as copies of held-out ones.
-        credits: The authors of the known corpora in use.
+        credits: Per corpus in use: its ``name``, its ``tasks``, and the ``credit`` and ``terms`` of a known one.
     """
 
     def __init__(
@@ -87,8 +87,11 @@ class Corpora(LightningDataModule):
                     f'Task "{primary}" has no {split} posts. Copies of a post, and posts of one group, stay together, '
                     "so it needs more posts or groups, or fewer folds."
                 )
-        specs = (spec for source in collection.sources for task, spec in source.specs.items() if task in active)
-        self.credits = list(dict.fromkeys(KNOWN[spec.corpus].source.credit for spec in specs if spec.corpus))
+        self.credits = [
+            {"name": source.name, "tasks": used, **_credit(source.specs[used[0]].corpus)}
+            for source in collection.sources
+            if (used := [task for task in source.specs if task in active])
+        ]
         for task in active:
             self._describe(task, collection)
 
@@ -144,6 +147,10 @@ class Corpora(LightningDataModule):
 
     def _device(self) -> tuple[int, int]:
         return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
+
+
+def _credit(corpus: str | None) -> dict[str, str]:
+    return {"credit": KNOWN[corpus].source.credit, "terms": KNOWN[corpus].source.terms} if corpus else {}
 
 
 def _posts(collection: Collection, labels: dict[str, Labels], chosen: np.ndarray, soft: bool) -> Posts:

@@ -72,7 +72,7 @@ class Labels:
         return Labels(list(names), self.multilabel, widen(self.values), widen(self.votes))
 
 
-def read_labels(spec: Spec, cells: pd.DataFrame, source: str) -> Labels:
+def read_labels(spec: Spec, cells: pd.DataFrame, source: str, refuse_strays: bool) -> Labels:
     missing = {"", *map(label_key, spec.missing)}
     if isinstance(spec.label, list):
         values = np.column_stack([_marks(cells[column], missing) for column in spec.label])
@@ -88,7 +88,7 @@ def read_labels(spec: Spec, cells: pd.DataFrame, source: str) -> Labels:
     labels = _renamed(labels, spec.labels, source)
     if spec.otherwise is not None:
         return _as_binary(labels, label_name(spec.otherwise), source)
-    if not spec.corpus and not labels.multilabel:
+    if refuse_strays and not spec.corpus and not labels.multilabel:
         _refuse_stray_labels(labels, spec, cells.index)
     return labels
 

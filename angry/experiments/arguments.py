@@ -14,6 +14,7 @@ from angry.models.classes import argument_names, class_path, find_class
 
 # These say how text is read, and so carry over from one model to another. A learning rate does not.
 _PORTABLE = ("encoder", "vectors", "normalizer")
+_SWITCHES = ("--report", "--wandb", "--wandb_model", "--wandb_texts")
 
 
 def _pairs(arguments: Sequence[str]) -> list[tuple[str, str | None]]:
@@ -55,6 +56,7 @@ def standard_arguments(arguments: Sequence[str]) -> list[str]:
         if name in _PORTABLE and name not in argument_names(cls):  # so that one flag serves a sweep over models
             log.info("%s has no use for %s.", cls.__name__, flag)
         else:
+            value = "true" if value is None and flag in _SWITCHES else value
             standard.append(flag if value is None else f"{flag}={_as_json(value)}")
     return standard
 

@@ -81,7 +81,14 @@ class Resumable(Callback):
 
     def __init__(self, path: Path | None, minutes: float) -> None:
         self.path, self.minutes = path, minutes
-        self._saved_at = time.monotonic()
+        self._saved_at = self._started = time.monotonic()
+        self.earlier_seconds = 0.0  # of training, before the interruptions
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"seconds": self.earlier_seconds + time.monotonic() - self._started}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.earlier_seconds = state_dict["seconds"]
 
     def on_train_batch_start(self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int) -> None:
         place = [int(os.environ.get("PL_GLOBAL_SEED", 0)), trainer.current_epoch, batch_idx, trainer.global_rank]

@@ -14,14 +14,14 @@ from angry.data.specs import PATH_OPTIONS, Spec
 _PATH_KEYS = {*PATH_OPTIONS, "root", "encoder", "vectors", "members"}
 
 
-def find_config(name: str) -> Path:
-    """A file, or the name of one in ``configs/``, with or without its folder there."""
+def find_config(name: str, within: str = "") -> Path:
+    """A file, or the name of one in ``configs/``, with or without its folder there, ``within`` first."""
     folder = shipped("configs")
     short = name.removeprefix("configs/").removesuffix(".yaml")
-    files = sorted(folder.rglob("*.yaml"), key=lambda path: (len(path.parts), path))
+    files = sorted(folder.rglob("*.yaml"), key=lambda path: (path.parent != folder / within, path))
     names = {path.relative_to(folder).with_suffix("").as_posix(): path for path in files}
     by_last_part = (path for path in files if path.stem == short)
-    for path in (Path(name).expanduser(), names.get(short), *by_last_part):
+    for path in (Path(name).expanduser(), *by_last_part, names.get(short)):
         if path and path.is_file():
             return path
     hint = did_you_mean(short, [*names, *(path.stem for path in files)]) or f" Shipped ones: {listing(names, 8)}"

@@ -9,12 +9,14 @@ from lightning.pytorch.callbacks import WeightAveraging
 
 import angry
 from angry.core.log import log
+from angry.core.paths import write_json
 from angry.data import Corpora
-from angry.experiments.checkpoints import KeepBest, load_weights, read_checkpoint
+from angry.experiments.checkpoints import KeepBest, Resumable, load_weights, read_checkpoint
 from angry.experiments.run_folder import RunFolder
 from angry.layers.hardware import device_name
 from angry.models import Model
-from angry.reports.results import FORMAT_VERSION
+from angry.reports.card import model_card
+from angry.reports.results import FORMAT_VERSION, Results
 from angry.reports.terminal import show_scores
 
 
@@ -29,25 +31,39 @@ def describe_run(trainer: Trainer) -> dict[str, Any]:
     }
 
 
-def train_and_test(
-    trainer: Trainer, model: Model, data: Corpora, folder: RunFolder, best: KeepBest, checkpoint: Any = None
-) -> None:
-    facts = describe_run(trainer)
-    log.info(
-        "Training on %d x %s in %s. Run folder: %s", *map(facts.get, ("devices", "hardware", "precision")), folder.path
-    )
+def train(
+    trainer: Trainer, model: Model, data: Corpora, best: KeepBest, resumable: Resumable, checkpoint: Any
+) -> dict[str, Any]:
+    """Leaves the best weights in the model, and returns facts for ``run.json``."""
     started = time.monotonic()
     trainer.fit(model, data, ckpt_path=checkpoint)
-    facts |= {"training_seconds": round(time.monotonic() - started, 1), "resumed": checkpoint is not None}
+    seconds = round(time.monotonic() - started + resumable.earlier_seconds, 1)
     callbacks = trainer.callbacks  # type: ignore[attr-defined]
     # Weight averaging would swap its last average in for the best epoch's.
     callbacks[:] = [callback for callback in callbacks if not isinstance(callback, WeightAveraging)]
     if best.state["checked_step"] != trainer.global_step:  # max_steps can end training between validations
+        model.scores, model.scored = {}, {}
         trainer.validate(model, data, verbose=False)
         model.calibrate()
         best.consider(trainer, model, max(1, trainer.current_epoch))
     if best.state["epoch"] is not None:
         load_weights(model, read_checkpoint(best.path))
+    return {
+        "training_seconds": seconds,
+        "resumed": checkpoint is not None,
+        "best_epoch": best.state["epoch"] or trainer.current_epoch,
+        "steps": trainer.global_step,
+        "tasks": model.tasks,
+        "posts": {task: {split: data.count(task, split) for split in data.splits} for task in data.tasks},
+        "left_out": data.left_out,
+        "corpora": data.credits,
+    }
+
+
+def test_and_write(
+    trainer: Trainer, model: Model, data: Corpora, folder: RunFolder, facts: dict[str, Any], report: bool
+) -> Results | None:
+    """Writes all but ``metrics.json``. Only the first process gets the results."""
     metrics = {}
     for split, score in (("val", trainer.validate), ("test", trainer.test)):
         model.scores, model.scored = {}, {}
@@ -56,19 +72,23 @@ def train_and_test(
         if trainer.is_global_zero:
             folder.write_predictions(split, model, data.splits[split])
     if not trainer.is_global_zero:
-        return
+        return None
+    write_json(folder.facts, facts)
+    results = Results(folder.path, metrics)
+    model.card = model_card(results)
     model.save(folder.path / "model")
-    posts = {task: {split: data.count(task, split) for split in data.splits} for task in data.tasks}
-    facts |= {
-        "best_epoch": best.state["epoch"],
-        "steps": trainer.global_step,
-        "tasks": model.tasks,
-        "posts": posts,
-        "left_out": data.left_out,
-    }
-    folder.write_json("run.json", facts)
-    folder.write_json("metrics.json", metrics)
+    folder.write_all_tasks(model.to(trainer.strategy.root_device), data.splits["test"])
+    if report:
+        from angry.reports.page import write_report  # matplotlib is slow to import
+
+        write_report(results)
+    return results
+
+
+def conclude(folder: RunFolder, results: Results) -> None:
+    write_json(folder.metrics, results.metrics)
     folder.last.unlink(missing_ok=True)  # three times the model's size, and of no further use
-    show_scores("test", model.scores)
-    print("".join(f"\nData: {credit}" for credit in data.credits))
-    print(f"The model of epoch {best.state['epoch'] or trainer.current_epoch} and its results are in {folder.path}")
+    show_scores("test", results.metrics["test"])
+    credits = dict.fromkeys(corpus["credit"] for corpus in results.facts["corpora"] if "credit" in corpus)
+    print("".join(f"\nData: {credit}" for credit in credits))
+    log.info("The model of epoch %d and its results are in %s", results.facts["best_epoch"], folder.path)

@@ -1,26 +1,31 @@
 """The folder that one run writes."""
 
 import json
+import secrets
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from filelock import FileLock, Timeout
 
 from angry.core.errors import AngryError
-from angry.core.paths import replacing
 from angry.core.predictions import label_names
 from angry.core.tasks import UNLABELLED_COLUMN
 from angry.data.posts import Posts
 from angry.data.tables import open_table, write_table
 from angry.models import Model
+from angry.models.predicting import run_network
+from angry.reports.results import ALL_TASKS, GATE
 
-_CONTENTS = ("metrics.json", "run.json", "model", "predictions", "checkpoints", "logs", "config.yaml")
+_CONTENTS = (
+    *("metrics.json", "run.json", "config.yaml", "report.html"),
+    *("model", "predictions", "checkpoints", "logs", "hatecheck"),
+)
+_SAMPLE = 600
 
 
 class RunFolder:
@@ -28,7 +33,7 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.config, self.metrics = path / "config.yaml", path / "metrics.json"
+        self.config, self.facts, self.metrics = path / "config.yaml", path / "run.json", path / "metrics.json"
         self.best, self.last = path / "checkpoints" / "best.ckpt", path / "checkpoints" / "last.ckpt"
         self._lock = FileLock(path / ".lock", blocking=False)
 
@@ -49,7 +54,7 @@ class RunFolder:
             raise AngryError(f"{self.path} is a file. Give --out a new folder.")
         if not any((self.path / name).exists() for name in _CONTENTS):
             return
-        if not (self.path / "run.json").is_file():
+        if not self.facts.is_file():
             raise AngryError(
                 f"{self.path} holds other files with the names that a run writes. Give --out a new folder."
             )
@@ -74,19 +79,33 @@ class RunFolder:
         for leftover in self.path.glob("**/.angry-*"):  # of a write that was killed
             shutil.rmtree(leftover)
 
+    def run_id(self, resume: bool) -> str:
+        """Random, and the same after a resume, so that W&B continues one run."""
+        if resume and self.facts.is_file():
+            return json.loads(self.facts.read_bytes())["id"]
+        return secrets.token_hex(6)
+
     def release(self) -> None:
         self._lock.release()
-
-    def write_text(self, name: str, text: str) -> None:
-        with replacing(self.path / name) as draft:
-            draft.write_text(text, encoding="utf-8")
-
-    def write_json(self, name: str, content: Mapping[str, Any]) -> None:
-        self.write_text(name, json.dumps(content, indent=2) + "\n")
 
     def write_predictions(self, split: str, model: Model, posts: Posts) -> None:
         for task, table in _prediction_tables(model, posts):
             write_table(open_table(table, ["text"]), self.path / "predictions" / split / f"{task}.csv")
+
+    def write_all_tasks(self, model: Model, posts: Posts) -> None:
+        """Every task's decision and gate for some of the primary task's test posts, drawn per predicted class."""
+        primary = next(iter(model.tasks))
+        if primary not in model.scored or (len(model.tasks) == 1 and not model.network.gates()):
+            return
+        scored = model.scored[primary]
+        predicted = model.decider.columns(primary, scored.logits)[primary].astype(str).sample(frac=1, random_state=0)
+        turn = predicted.groupby(predicted).cumcount().sort_values(kind="stable")
+        positions = np.sort(scored.positions[turn.index[:_SAMPLE]])
+        outputs = run_network(model.network, model.tasks, [posts.texts[row] for row in positions], 64)
+        table = model.decider.table(outputs.logits)[list(model.tasks)]
+        table.insert(0, "id", [posts.ids[row] for row in positions])
+        table = table.assign(**{GATE + name: gates for name, gates in outputs.gates.items()})
+        write_table(open_table(table, ["id"]), self.path / ALL_TASKS)
 
 
 def _prediction_tables(model: Model, posts: Posts) -> Iterator[tuple[str, pd.DataFrame]]:

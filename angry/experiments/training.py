@@ -16,14 +16,15 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from angry.core.errors import AngryError, check_range, first_line
 from angry.core.log import log
+from angry.core.paths import write_json, write_text
 from angry.data import Corpora
-from angry.experiments import configs
+from angry.experiments import configs, tracking
 from angry.experiments.arguments import config_names, standard_arguments
 from angry.experiments.checkpoints import AtomicCheckpoints, KeepBest, Resumable
 from angry.experiments.parser import ConfigParser
 from angry.experiments.progress import Progress
 from angry.experiments.restoring import build_model, check_same
-from angry.experiments.run import describe_run, train_and_test
+from angry.experiments.run import conclude, describe_run, test_and_write, train
 from angry.experiments.run_folder import RunFolder
 from angry.layers.hardware import best_precision
 from angry.models import Model
@@ -31,7 +32,10 @@ from angry.reports.terminal import show_scores
 
 _TRAINER_DEFAULTS = {"max_epochs": 3, "devices": 1, "log_every_n_steps": 10, "enable_model_summary": False}
 _NOT_THE_EXPERIMENT = ("config", "out", "resume", "overwrite", "ckpt_path")
-_MAY_CHANGE_ON_RESUME = ("trainer.enable_progress_bar", "trainer.max_time", "trainer.logger", "checkpoint_minutes")
+_MAY_CHANGE_ON_RESUME = (
+    *("trainer.enable_progress_bar", "trainer.max_time", "trainer.logger"),
+    *("checkpoint_minutes", "report", "wandb"),
+)
 _RUN_FOLDER_VARIABLE = "ANGRY_RUN_FOLDER"
 
 
@@ -76,6 +80,13 @@ class TrainingCLI(LightningCLI):
             "--patience", type=int | None, default=3, help="Validations without a gain before stopping."
         )
         parser.add_argument("--checkpoint_minutes", type=float, default=10.0, help="How often to save for --resume.")
+        for flag, default, about in (
+            ("--report", True, "Write report.html."),
+            ("--wandb", False, "Log to Weights & Biases. It is on by itself under wandb agent."),
+            ("--wandb_model", False, "With --wandb, also upload the model."),
+            ("--wandb_texts", False, "With --wandb, also upload the test posts and their predictions."),
+        ):
+            parser.add_argument(flag, type=bool, default=default, help=about)
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
         self.config = config = parser.parse_args(args)
@@ -128,11 +139,11 @@ class TrainingCLI(LightningCLI):
                 print(f"\nThe run in {folder.path} has already finished.")
                 raise SystemExit(0)
 
-    def _trainer(self, logger: Any, callbacks: list[Any]) -> Trainer:
+    def _trainer(self, loggers: list[Any], callbacks: list[Any]) -> Trainer:
         settings = dict(vars(self.config_init.trainer))
         own, plugins = (_as_list(settings[key]) for key in ("callbacks", "plugins"))
         if settings["logger"] is not False:
-            settings["logger"] = [*_as_list(logger), *_as_list(settings["logger"] is not True and settings["logger"])]
+            settings["logger"] = [*loggers, *_as_list(settings["logger"] is not True and settings["logger"])] or False
         settings["enable_checkpointing"] = any(isinstance(callback, Checkpoint) for callback in own)
         if settings["enable_progress_bar"] is not False and not any(isinstance(bar, ProgressBar) for bar in own):
             own.append(Progress())
@@ -148,14 +159,24 @@ class TrainingCLI(LightningCLI):
         resumable = Resumable(
             None if config.trainer.enable_checkpointing is False else folder.last, config.checkpoint_minutes
         )
-        self.trainer = self._trainer(CSVLogger(folder.path, name="logs"), [best, resumable])
+        loggers: list[Any] = [CSVLogger(folder.path, name="logs")]
+        run_id = folder.run_id(config.resume)
+        if config.wandb or config.wandb_model or config.wandb_texts or tracking.started_by_an_agent():
+            loggers.append(tracking.wandb_logger(folder.path, run_id))
+        self.trainer = trainer = self._trainer(loggers, [best, resumable])
+        facts = {**describe_run(trainer), "id": run_id}
         checkpoint = folder.last if config.resume and folder.last.is_file() else config.ckpt_path
         try:
-            if self.trainer.is_global_zero:
+            if rank_zero_only.rank == 0:
                 folder.claim(config.resume, config.overwrite)
-                folder.write_json("run.json", describe_run(self.trainer))
-                folder.write_text("config.yaml", yaml.safe_dump(self.experiment, sort_keys=False, allow_unicode=True))
-            train_and_test(self.trainer, self.model, self.datamodule, folder, best, checkpoint)
+                write_json(folder.facts, facts)
+                write_text(folder.config, yaml.safe_dump(self.experiment, sort_keys=False, allow_unicode=True))
+                tracking.start(trainer, self.experiment)
+            log.info("Training on %(devices)d x %(hardware)s in %(precision)s.", facts)
+            facts |= train(trainer, self.model, self.datamodule, best, resumable, checkpoint)
+            if results := test_and_write(trainer, self.model, self.datamodule, folder, facts, config.report):
+                conclude(folder, results)
+                tracking.finish(trainer, results, config.wandb_model, config.wandb_texts)
         finally:
             folder.release()
 
@@ -169,7 +190,7 @@ class TrainingCLI(LightningCLI):
     def _score(self) -> None:
         if not self.config.ckpt_path:
             log.warning("No --ckpt_path was given, so these are the scores of an untrained model.")
-        self.trainer = self._trainer(None, [])
+        self.trainer = self._trainer([], [])
         getattr(self.trainer, self.command)(self.model, self.datamodule, verbose=False)
         if self.trainer.is_global_zero:
             show_scores("test" if self.command == "test" else "validation", self.model.scores)

@@ -1,6 +1,8 @@
 """What every model can do, however it is trained: validate, test, predict, save and load."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
@@ -14,11 +16,13 @@ from angry.core.errors import AngryError, check_choice
 from angry.core.log import log
 from angry.core.paths import StrPath
 from angry.core.tasks import Task
+from angry.evaluation.explanation import Explanations
 from angry.layers.base import text_readers
 from angry.layers.network import Network
-from angry.models import storage
+from angry.models import hub, storage
 from angry.models.deciding import Decider, DecisionSpec
 from angry.models.evaluating import Scored, join
+from angry.models.explaining import explain
 from angry.models.losses import TaskLoss
 from angry.models.predicting import as_posts, run_network
 from angry.models.targets import aligned_targets
@@ -40,6 +44,7 @@ class Model(LightningModule):
         scored: Each task's predictions from the latest validation or test pass.
         scores: Each task's scores from that pass.
         seen: Hashes of the training posts.
+        card: The model card, in Markdown, that its run wrote.
     """
 
     def __init__(
@@ -56,6 +61,7 @@ class Model(LightningModule):
         self.decider = Decider(self.tasks, decisions, temperature_scaling, only_if or {})
         self.named_tasks = dict(self.decider.named_tasks)  # per option, to check against the data's tasks
         self.seen = np.empty(0, dtype=np.int64)
+        self.card = ""
         self.scored: dict[str, Scored] = {}
         self.scores: dict[str, dict[str, Any]] = {}
         self._pieces: list[tuple[str, Scored]] = []
@@ -70,10 +76,22 @@ class Model(LightningModule):
         probability. Then the flags ``empty`` and ``truncated``. A Series keeps its index.
         """
         posts = as_posts(texts)
-        logits, truncated = run_network(self.network, self.tasks, posts, batch_size)
+        logits, _, truncated = run_network(self.network, self.tasks, posts, batch_size)
         empty = np.array([not text.strip() for text in posts], dtype=bool)
         table = self.decider.table(logits).assign(empty=empty, truncated=truncated)
         return table.set_index(texts.index) if isinstance(texts, pd.Series) else table
+
+    def explain(
+        self, texts: Iterable[str] | str, gold: Mapping[str, Any] | None = None, samples: int = 10
+    ) -> Explanations:
+        """Per post and task: the decision, the words that drove it, and the gate. A notebook shows it inline.
+
+        Args:
+            texts: A post, or several.
+            gold: Per task, each post's true label (a list for a multi-label task, None if unknown).
+            samples: Orders of the words to average over. More is steadier and slower.
+        """
+        return explain(self, as_posts(texts), gold or {}, samples)
 
     def trained_on(self, texts: Iterable[str]) -> np.ndarray:
         """Which posts, or copies of them, were among the training posts."""
@@ -92,6 +110,12 @@ class Model(LightningModule):
         """Writes a self-contained folder that ``angry.load`` opens. An earlier model there is replaced."""
         if self._trainer is None or self._trainer.is_global_zero:
             storage.save(self, folder)
+
+    def push_to_hub(self, repository: str, private: bool = True) -> str:
+        """Uploads the model and its card, and returns the address. No post is uploaded."""
+        with TemporaryDirectory() as scratch:
+            storage.save(self, Path(scratch, "model"))
+            return hub.upload(Path(scratch, "model"), repository, private)
 
     @classmethod
     def load(cls, source: StrPath, device: str | None = None, trust_code: bool = False) -> Self:
@@ -114,7 +138,7 @@ class Model(LightningModule):
         return []
 
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
-        self.decider.tuning = {}  # it fitted the weights as they were
+        self.decider.tuning, self.card = {}, ""  # both were of the weights as they stood
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["hyper_parameters"] = storage.plain(dict(self.hparams))  # classes would need pickle

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from angry.core.errors import AngryError, check_choice
-from angry.core.predictions import label_mask, prediction_columns
+from angry.core.predictions import decide, label_mask, prediction_columns
 from angry.core.tasks import Task, probability_columns
 from angry.evaluation import calibration
 from angry.evaluation.decisions import Aim, fit_offsets
@@ -64,7 +64,8 @@ class Decider:
         if not np.isfinite(logits).all():
             raise AngryError(f'Training diverged: the scores of task "{name}" are not numbers. Lower lr and head_lr.')
         task, predicted = self.tasks[name], self.probabilities(name, logits)
-        return {**scores(task, gold, predicted, self.offsets(name)), "argmax": scores(task, gold, predicted)}
+        tuned = decide(task, predicted, self.offsets(name))
+        return {**scores(task, gold, predicted, tuned), "argmax": scores(task, gold, predicted)}
 
     def columns(self, name: str, logits: np.ndarray) -> pd.DataFrame:
         return prediction_columns(name, self.tasks[name], self.probabilities(name, logits), self.offsets(name))

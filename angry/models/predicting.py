@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from angry.core.cells import as_text
 from angry.core.errors import AngryError, check_range
 from angry.core.tasks import Task
 from angry.layers.base import text_readers
+from angry.layers.network import Network
 
 _CHARACTERS_PER_POST = 160  # a batch of long posts holds fewer of them
 
@@ -36,23 +38,33 @@ def inference(network: nn.Module) -> Iterator[None]:
             layer.training = True
 
 
-def run_network(
-    network: nn.Module, tasks: Mapping[str, Task], posts: Sequence[str], batch_size: int
-) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """Each task's logits, and which posts were truncated. A repeated post is scored once."""
+class Outputs(NamedTuple):
+    """A row per post. ``gates`` has the tasks that have one."""
+
+    logits: dict[str, np.ndarray]
+    gates: dict[str, np.ndarray]
+    truncated: np.ndarray
+
+
+def run_network(network: Network, tasks: Mapping[str, Task], posts: Sequence[str], batch_size: int) -> Outputs:
+    """A repeated post is scored once."""
     check_range("batch_size", batch_size, 1)
     distinct = sorted(dict.fromkeys(posts), key=len)  # similar lengths pad least in the word branches
     logits = {name: np.empty((len(distinct), len(task["labels"])), np.float32) for name, task in tasks.items()}
     truncated, readers = np.zeros(len(distinct), dtype=bool), text_readers(network)
+    gates: dict[str, np.ndarray] = {}
     with inference(network):
         for part in _batches(distinct, batch_size):
             for name, values in network(distinct[part]).items():
                 logits[name][part] = values.float().cpu().numpy()
+            for name, values in network.gates().items():
+                gates.setdefault(name, np.empty(len(distinct), np.float32))[part] = values.cpu().numpy()
             for reader in readers:
                 truncated[part] |= reader.truncated(distinct[part])
     place = {text: row for row, text in enumerate(distinct)}
     order = [place[text] for text in posts]
-    return {name: values[order] for name, values in logits.items()}, truncated[order]
+    logits, gates = ({name: values[order] for name, values in own.items()} for own in (logits, gates))
+    return Outputs(logits, gates, truncated[order])
 
 
 def _batches(by_length: Sequence[str], batch_size: int) -> Iterator[slice]:

@@ -9,7 +9,7 @@ import inspect
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -23,6 +23,7 @@ import angry
 from angry.core.errors import AngryError, first_line
 from angry.core.paths import StrPath, replacing
 from angry.layers.base import TextSource, restoring, source_folders
+from angry.models import hub
 from angry.models.classes import class_path, find_class, importing_allowed
 
 if TYPE_CHECKING:
@@ -70,7 +71,17 @@ def save(model: "Model", folder: StrPath) -> None:
             source.save(draft / name)
         save_file({name: value.cpu().clone() for name, value in _own_weights(model).items()}, draft / _WEIGHTS)
         save_file({"hashes": torch.from_numpy(model.seen)}, draft / _SEEN)
+        if model.card:
+            (draft / CARD).write_text(model.card, encoding="utf-8")
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="ascii")
+
+
+def check_apart(output: StrPath, sources: Iterable[StrPath]) -> None:
+    """A model made from others must not replace one of them."""
+    target = Path(output).expanduser().resolve()
+    for source in sources:
+        if target in (path := Path(source).expanduser().resolve(), path / "model"):
+            raise AngryError(f"The output would replace the model in {source}. Choose a new folder.")
 
 
 def _is_ours(entry: Path) -> bool:
@@ -117,28 +128,16 @@ def load(source: StrPath, base: type[M], trust_code: bool) -> M:
             raise KeyError(min(differing))
         model.load_state_dict(weights, strict=False)
         model.decider.tuning, model.seen = manifest["tuning"], load_file(folder / _SEEN)["hashes"].numpy()
+        model.card = (folder / CARD).read_text("utf-8", "replace") if (folder / CARD).is_file() else ""
     return model
 
 
 def locate(source: StrPath) -> Path:
     path = Path(source).expanduser()
     if not path.exists() and re.fullmatch(r"\w[\w.-]*/[\w.-]+", str(source)) and not path.parent.is_dir():
-        path = _download(str(source))
+        path = hub.download(str(source), MANIFEST)
     for folder in (path, path / "model"):
         if (folder / MANIFEST).is_file():
             return folder
     cause = f"it has no {MANIFEST}" if path.is_dir() else "it is a file" if path.exists() else "it does not exist"
     raise AngryError(f"No model at {source}: {cause}. Give a saved model's folder, a finished run or a Hub id.")
-
-
-def _download(repository: str) -> Path:
-    from huggingface_hub import hf_hub_download, snapshot_download
-
-    try:
-        hf_hub_download(repository, MANIFEST)  # before fetching gigabytes of some other kind of model
-        return Path(snapshot_download(repository))
-    except Exception as error:  # the HTTP client's errors share no base class with the Hub's
-        raise AngryError(
-            f"No model at {repository}: it is no folder, and the Hub provided no angry model of that name "
-            f"({type(error).__name__}). Check the spelling and the connection."
-        ) from error

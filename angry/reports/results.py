@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from angry.core.errors import AngryError, first_line
+from angry.core.errors import AngryError, check_choice, first_line
 from angry.core.paths import StrPath
 from angry.core.predictions import label_mask
 from angry.core.tasks import UNLABELLED_COLUMN, Task, is_multilabel, probability_columns
 from angry.data.tables import open_table
 
 FORMAT_VERSION = 1
+ALL_TASKS, GATE = "predictions/all_tasks.csv", "gate: "
 
 
 @dataclass
@@ -53,6 +54,34 @@ class Results:
     @cached_property
     def config(self) -> dict[str, Any]:
         return self._read("config.yaml", yaml.safe_load)
+
+    @property
+    def name(self) -> str:
+        return self.path.resolve().name
+
+    @property
+    def model_name(self) -> str:
+        return self.config["model"]["class_path"].rpartition(".")[2]
+
+    @property
+    def training_summary(self) -> str:
+        facts, seconds = self.facts, self.facts["training_seconds"]
+        time = f"{seconds:.0f} seconds" if seconds < 120 else f"{seconds / 60:,.0f} minutes"
+        return (
+            f"Trained for {facts['steps']:,} steps in {time} on {facts['devices']} x {facts['hardware']}, "
+            f"in {facts['precision']}. Epoch {facts['best_epoch']} was the best on validation, and is kept."
+        )
+
+    def score(self, split: str, task: str, metric: str, argmax: bool = False) -> float:
+        """``metric`` is a key of ``metrics.json``, or a label's own, as in ``f1:hate``."""
+        if task not in self.metrics[split]:
+            raise AngryError(f'{self.path} has no scores of "{task}" on the {split} split.')
+        figures = self.metrics[split][task]["argmax"] if argmax else self.metrics[split][task]
+        numbers = {name: value for name, value in figures.items() if isinstance(value, float)}
+        for label, own in figures["per_class"].items():
+            numbers |= {f"{name}:{label}": value for name, value in own.items() if name != "support"}
+        check_choice(f"metric of {self.name}:", metric, numbers)
+        return numbers[metric]
 
     @cached_property
     def hatecheck(self) -> dict[str, dict[str, Any]]:

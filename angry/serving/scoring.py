@@ -2,14 +2,15 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 from rich.console import Console
-from rich.progress import track
+from rich.progress import Progress
 
 from angry.core.cells import name_key
 from angry.core.errors import AngryError
@@ -67,17 +68,17 @@ def scored(model: Predictor, table: Table, text: str, batch_size: int = 64) -> T
     for name, task in model.tasks.items():
         added[name] = pa.list_(pa.string()) if is_multilabel(task) else pa.string()
         added |= dict.fromkeys(probability_columns(name, task), pa.float64())
-    added |= dict.fromkeys(FLAG_COLUMNS, pa.bool_())
+    added |= dict.fromkeys(FLAG_COLUMNS, pa.bool_()) | dict.fromkeys(getattr(model, "added_columns", ()), pa.string())
 
     def rows() -> Iterator[Row]:
         flagged: Counter[str] = Counter()
-        console = Console(stderr=True)
-        progress = track(table.rows(), "Scoring", table.length, console=console, disable=not console.is_terminal)
-        for chunk in chunks(progress, 1024):
+        for chunk in _chunks_with_progress(table.rows(), table.length):
             predictions = model.predict([cells[place] for _, cells in chunk], batch_size)[list(added)]
             flagged.update({flag: int(predictions[flag].sum()) for flag in FLAG_COLUMNS})
             columns = [
-                (column.astype(float).round(6) if column.dtype.kind == "f" else column).tolist()
+                (
+                    column.round(6) if column.dtype.kind == "f" else column.astype(object).where(column.notna(), None)
+                ).tolist()
                 for _, column in predictions.items()
             ]
             for (number, cells), *values in zip(chunk, *columns, strict=True):
@@ -88,6 +89,19 @@ def scored(model: Predictor, table: Table, text: str, batch_size: int = 64) -> T
         return [*arrow_types(table), *added.values()]
 
     return replace(table, columns=[*table.columns, *_free_names(list(added), table)], rows=rows, known_types=types)
+
+
+def predict_all(model: Predictor, texts: Sequence[str]) -> Iterator[pd.DataFrame]:
+    return map(model.predict, _chunks_with_progress(texts, len(texts)))
+
+
+def _chunks_with_progress(rows: Iterable[Any], total: int) -> Iterator[list[Any]]:
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False) as progress:
+        bar = progress.add_task("Scoring", total=total)
+        for chunk in chunks(rows, 1024):
+            yield chunk
+            progress.advance(bar, len(chunk))
 
 
 def _free_names(names: list[str], table: Table) -> list[str]:

@@ -1,0 +1,178 @@
+"""``angry compare`` from Python."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any
+
+import pandas as pd
+
+from angry.core.errors import AngryError, check_choice
+from angry.core.log import log
+from angry.core.paths import StrPath, write_text
+from angry.core.tasks import hateful_labels, is_multilabel
+from angry.data.tables import WRITABLE, open_table, write_table
+from angry.evaluation.significance import holm
+from angry.experiments.pairing import Paired, pair
+from angry.experiments.systems import System, choose_system, find_systems
+from angry.reports.tables import MEASURES, Grid
+
+
+class Comparison:
+    """The systems under some folders, with their means and spreads, and tests against a baseline.
+
+    Args:
+        folders: A sweep's folder, or any that hold runs.
+        baseline: The system to test the others against.
+        metrics: Such as ``macro_f1`` or ``f1:hate``. The first is tested, and chooses the best on validation.
+        task: By default the primary task.
+        split: ``test`` or ``val``.
+        argmax: Scores the plain argmax, as most papers do, and not the tuned decisions.
+
+    Attributes:
+        table: A row per system, with every figure as a number.
+        best: The system with the best mean validation score.
+        best_run: Its run with the best validation score, the one to publish.
+        changes: The posts that each system fixed or broke.
+    """
+
+    def __init__(
+        self,
+        folders: StrPath | Sequence[StrPath],
+        baseline: str | None = None,
+        metrics: Sequence[str] = (),
+        task: str | None = None,
+        split: str = "test",
+        argmax: bool = False,
+    ) -> None:
+        check_choice("split", split, ("test", "val"))
+        paths = folders if isinstance(folders, Sequence) and not isinstance(folders, str) else [folders]
+        found = find_systems([Path(path).expanduser() for path in paths])
+        self.task = task or _any_run(found[0]).primary
+        check_choice("task", self.task, {name for system in found for name in _any_run(system).tasks})
+        self.systems = [system for system in found if self.task in _any_run(system).tasks]
+        if len(self.systems) < len(found):
+            log.warning('Left out %d systems that lack the task "%s".', len(found) - len(self.systems), self.task)
+        own = _any_run(self.systems[0]).tasks[self.task]
+        usual = (
+            ["micro_f1", "mean_auc"]
+            if is_multilabel(own)
+            else ["weighted_f1", *(f"f1:{x}" for x in hateful_labels(own))]
+        )
+        self.metrics, self.split, self.argmax = list(metrics or ["macro_f1", *usual]), split, argmax
+        sign = -1 if self.metrics[0] in ("ece", "loss") else 1
+        self.best = max(self.systems, key=lambda system: sign * system.validation(self.task, self.metrics[0], argmax))
+        self.best_run = max(
+            self.best.runs.values(), key=lambda run: sign * run.score("val", self.task, self.metrics[0], argmax)
+        )
+        self.baseline = None if baseline is None else choose_system(self.systems, baseline)
+        self.pairs: dict[str, Paired] = {
+            system.name: pair(system, self.baseline, split, self.task, self.metrics[0], argmax)
+            for system in self.systems
+            if self.baseline is not None and system is not self.baseline
+        }
+        adjusted = dict(zip(self.pairs, holm([own.difference.p for own in self.pairs.values()]), strict=True))
+        self.table = pd.DataFrame([self._row(system, adjusted) for system in self.systems])
+
+    def values(self, system: System, metric: str) -> list[float]:
+        return [system.runs[repeat].score(self.split, self.task, metric, self.argmax) for repeat in sorted(system.runs)]
+
+    def _row(self, system: System, adjusted: dict[str, float]) -> dict[str, Any]:
+        row: dict[str, Any] = {"system": system.name, "runs": len(system.runs)}
+        row |= {"validation": system.validation(self.task, self.metrics[0], self.argmax), "best": system is self.best}
+        for metric in self.metrics:
+            values = self.values(system, metric)
+            row |= {metric: fmean(values), f"{metric}_sd": stdev(values) if len(values) > 1 else None}
+        if paired := self.pairs.get(system.name):
+            row |= dict(zip(("difference", "low", "high", "p"), paired.difference, strict=True))
+            row["p_holm"] = adjusted[system.name]
+            row |= {kind: int((paired.changes["change"] == kind).sum()) for kind in ("fixed", "broke")}
+        return row
+
+    @property
+    def changes(self) -> pd.DataFrame:
+        if not self.pairs:
+            raise AngryError(
+                "To list the posts that were fixed or broken, name a --baseline among two or more systems."
+            )
+        tables = {
+            name: own.changes.sort_values("change", ascending=False, kind="stable") for name, own in self.pairs.items()
+        }
+        return pd.concat(tables, names=["system"]).reset_index("system").reset_index(drop=True)
+
+    def grid(self) -> Grid:
+        def cells(row: dict[Any, Any]) -> list[Any]:
+            spreads = [
+                f"{row[m]:.3f}" + ("" if pd.isna(row[f"{m}_sd"]) else f" ± {row[f'{m}_sd']:.3f}") for m in self.metrics
+            ]
+            tested: list[Any] = ["baseline", "", "", ""] if self.pairs else []
+            if row["system"] in self.pairs:
+                interval = f"{row['difference']:+.3f} [{row['low']:+.3f}, {row['high']:+.3f}]"
+                tested = [
+                    interval,
+                    "<0.001" if row["p_holm"] < 0.001 else row["p_holm"],
+                    int(row["fixed"]),
+                    int(row["broke"]),
+                ]
+            return [row["system"], row["runs"], row["validation"], *spreads, *tested]
+
+        names = [_heading(metric) for metric in self.metrics]
+        header = [
+            "System",
+            "Runs",
+            "Validation",
+            *names,
+            *["Difference [95% CI]", "p (Holm)", "Fixed", "Broke"] * bool(self.pairs),
+        ]
+        decisions = "the plain argmax" if self.argmax else "each model's own decisions"
+        notes = [
+            f"Mean ± sd over seeds and folds, of {decisions}. Best on validation, by {names[0]}: {self.best.name}.",
+            *(
+                f"Differences in {names[0]}: {method}."
+                for method in dict.fromkeys(p.method for p in self.pairs.values())
+            ),
+        ]
+        if any(system.runs.keys() != self.systems[0].runs.keys() for system in self.systems):
+            notes.append("The systems have different seeds or folds, so their means are not like for like.")
+        if len({self._data_of(system) for system in self.systems}) > 1:
+            notes.append(
+                "The systems were scored on different corpora or splits, so their means are not like for like."
+            )
+        rows = [cells(row) for row in self.table.to_dict("records")]
+        return Grid(f"{self.task}, on the {self.split} split", header, rows, notes, self.systems.index(self.best))
+
+    def _data_of(self, system: System) -> str:
+        keys = (f"data.corpora.{self.task}", "data.folds", "data.test_share")
+        return str(
+            sorted((k, str(v)) for k, v in system.settings.items() if k.startswith(keys) and "soft_labels" not in k)
+        )
+
+    def write(self, path: StrPath) -> None:
+        """The suffix chooses: .md, .tex, a table of numbers such as .csv, or a plot as .png, .svg or .pdf."""
+        file = Path(path).expanduser()
+        suffix = file.suffix.lower()
+        check_choice("output format", suffix, (".md", ".tex", *WRITABLE, ".png", ".svg", ".pdf"))
+        if suffix in WRITABLE:
+            write_table(open_table(self.table, ["system"]), file)
+        elif suffix in (".md", ".tex"):
+            write_text(file, self.grid().markdown() if suffix == ".md" else self.grid().latex())
+        else:
+            from angry.reports import figures  # matplotlib is slow to import
+
+            values = {system.name: self.values(system, self.metrics[0]) for system in self.systems}
+            with figures.drawing():
+                figures.save_figure(
+                    figures.systems_plot(values, f"{_heading(self.metrics[0])} of {self.grid().title}"), file
+                )
+
+    def _repr_markdown_(self) -> str:
+        return self.grid().markdown()
+
+
+def _any_run(system: System) -> Any:
+    return next(iter(system.runs.values()))
+
+
+def _heading(metric: str) -> str:
+    measure, colon, label = metric.partition(":")
+    return f"{measure.capitalize()} of {label}" if colon else MEASURES.get(metric, metric)
