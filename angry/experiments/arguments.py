@@ -1,6 +1,5 @@
 """From the flags that people and W&B agents pass to those that LightningCLI reads as meant."""
 
-import ast
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,10 +9,12 @@ from angry import models
 from angry.core.errors import AngryError, check_choice, listing
 from angry.core.log import log
 from angry.experiments.configs import find_config, read_yaml
+from angry.experiments.overrides import flag_value, overridden
 from angry.models.classes import argument_names, class_path, find_class
 
 # These say how text is read, and so carry over from one model to another. A learning rate does not.
 _PORTABLE = ("encoder", "vectors", "normalizer")
+_SHORT_FORMS = {"normalizer": "name", "word_normalizer": "name"}
 _SWITCHES = ("--report", "--wandb", "--wandb_model", "--wandb_texts")
 
 
@@ -40,25 +41,41 @@ def standard_arguments(arguments: Sequence[str]) -> list[str]:
     pairs = _pairs(arguments)
     paths = [find_config(value or "") for flag, value in pairs if flag == "--config"] or _saved_config(arguments)
     contents = [read_yaml(path) for path in paths]
-    sections = [_model_section(content.get("model")) for content in contents]
+    for path, content in zip(paths, contents, strict=True):
+        if "parameters" in content and "method" in content:
+            raise AngryError(f"{path.name} is a sweep file. Run it with angry sweep.")
+    sections = [_model_section(content.pop("model", None)) for content in contents]
     flags = []
     for flag, value in pairs:
-        if flag in ("--model", "--model.class_path") and value and not value.endswith((".yaml", ".yml")):
-            sections.append(_model_section(json.loads(_as_json(value)) if _as_json(value).startswith('{"') else value))
+        if flag in ("--model", "--model.class_path") and value:
+            is_file = value.endswith((".yaml", ".yml"))
+            sections.append(_model_section(read_yaml(Path(value)) if is_file else flag_value(value)))
+        elif flag == "--data" and isinstance(section := flag_value(value or ""), Mapping):
+            contents.append({"data": section})
         elif flag != "--config":
-            flags.append((flag, value))
-    cls, kept = _final_model(sections)
-    others = [json.dumps({key: value for key, value in own.items() if key != "model"}, default=str) for own in contents]
-    standard = [*(f"--config={own}" for own in others), f"--model={class_path(cls)}"]
-    standard += [f"--config={json.dumps({'model': section})}" for section in kept]
-    for flag, value in flags:
-        name = flag.removeprefix("--model.").removeprefix("init_args.")
-        if name in _PORTABLE and name not in argument_names(cls):  # so that one flag serves a sweep over models
+            flags.append((flag, "true" if value is None and flag in _SWITCHES else value))
+    cls, settings = _final_model(sections)
+    data = [content["data"] for content in contents if isinstance(content.get("data"), Mapping)]
+    corpora = next((section["corpora"] for section in reversed(data) if "corpora" in section), None)
+    others = []
+    for flag, text in flags:
+        name, _, inner = flag.removeprefix("--model.").removeprefix("init_args.").partition(".")
+        value = None if text is None else flag_value(text)
+        if flag == "--data.corpora":
+            corpora = value
+        elif flag.startswith("--data.corpora."):
+            corpora = overridden(corpora, flag.removeprefix("--data.corpora."), value, "corpus")
+        elif name in _PORTABLE and name not in argument_names(cls):  # so that one flag serves a sweep over models
             log.info("%s has no use for %s.", cls.__name__, flag)
+        elif flag.startswith("--model.") and inner:
+            settings[name] = overridden(settings.get(name), inner, value, _SHORT_FORMS.get(name))
+        elif text is None:
+            others.append(flag)
         else:
-            value = "true" if value is None and flag in _SWITCHES else value
-            standard.append(flag if value is None else f"{flag}={_as_json(value)}")
-    return standard
+            others.append(f"{flag}={json.dumps(value) if value is None or isinstance(value, list | dict) else text}")
+    contents.append({"model": {"class_path": class_path(cls), "init_args": settings}})
+    contents += [] if corpora is None else [{"data": {"corpora": corpora}}]
+    return [*(f"--config={json.dumps(content, default=str)}" for content in contents if content), *others]
 
 
 def _model_section(written: Any) -> dict[str, Any]:
@@ -80,11 +97,11 @@ def _model_class(name: Any) -> type[models.Model]:
     return getattr(models, known[short.lower()])
 
 
-def _final_model(sections: Sequence[Mapping[str, Any]]) -> tuple[type, list[dict[str, Any]]]:
+def _final_model(sections: Sequence[Mapping[str, Any]]) -> tuple[type, dict[str, Any]]:
     """The last class named, and the settings that hold for it: another class's are left behind."""
     named = [_model_class(section["class_path"]) for section in sections if section["class_path"]]
     final, current = (named[-1], named[0]) if named else (models.AngryBERT, models.AngryBERT)
-    kept = []
+    kept: dict[str, Any] = {}
     for section in sections:
         current = _model_class(section["class_path"]) if section["class_path"] else current
         settings = section["init_args"]
@@ -93,7 +110,7 @@ def _final_model(sections: Sequence[Mapping[str, Any]]) -> tuple[type, list[dict
             if left := [key for key in settings if key not in portable]:
                 log.info("%s starts from its own defaults, not the config's %s.", final.__name__, listing(left))
             settings = {key: value for key, value in settings.items() if key in portable}
-        kept.append({"class_path": class_path(final), "init_args": settings})
+        kept |= settings
     return final, kept
 
 
@@ -105,13 +122,3 @@ def _saved_config(arguments: Sequence[str]) -> list[Path]:
     if checkpoint:
         folders += [Path(checkpoint), *Path(checkpoint).parents[:2]]
     return [folder / "config.yaml" for folder in folders if (folder / "run.json").is_file()][:1]
-
-
-def _as_json(value: str) -> str:
-    """A W&B agent writes values as Python does."""
-    if value == "None" or value.startswith(("[", "{")):
-        try:
-            return json.dumps(ast.literal_eval(value))
-        except (ValueError, SyntaxError, TypeError):
-            pass  # YAML, such as [emotion, target]
-    return value

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from angry.core.errors import AngryError, first_line
@@ -73,10 +74,11 @@ class KeepBest(Callback):
             trainer.should_stop = True
 
 
-class Resumable(Callback):
+class Resumable(Checkpoint):
     """Saves everything after each epoch and every few minutes.
 
     Each step gets a seed of its own, so dropout after a resume is what it would have been.
+    As a ``Checkpoint`` it runs after all other callbacks, so their state is up to date.
     """
 
     def __init__(self, path: Path | None, minutes: float) -> None:

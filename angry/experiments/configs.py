@@ -1,7 +1,6 @@
 """Finding config files, and settling a parsed config so that it reruns from anywhere."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import yaml
 
 from angry.core.errors import AngryError, did_you_mean, listing
 from angry.core.paths import shipped
-from angry.data.specs import PATH_OPTIONS, Spec
+from angry.data.specs import PATH_OPTIONS
 
 _PATH_KEYS = {*PATH_OPTIONS, "root", "encoder", "vectors", "members"}
 
@@ -36,22 +35,6 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise AngryError(f"{path} holds no settings. It needs lines of the form key: value.")
     return content
-
-
-def nested_overrides(options: Mapping[str, Any]) -> dict[str, Any]:
-    """jsonargparse stores ``--data.corpora.target.path=x`` under the key ``target.path``."""
-    nested = dict(options)
-    corpus_options = {option.name for option in fields(Spec)}
-    for key in options:
-        task, dot, inner = str(key).partition(".")
-        if dot and (task in nested or inner.partition(".")[0] in corpus_options):
-            value = nested.pop(key)
-            entry = nested.get(task, {})
-            if isinstance(entry, list):
-                raise AngryError(f'"{task}" merges several corpora. Override its whole list.')
-            entry = {"corpus": entry} if isinstance(entry, str) and inner != "path" else entry
-            nested[task] = nested_overrides({**(entry if isinstance(entry, Mapping) else {}), inner: value})
-    return nested
 
 
 def with_absolute_paths(value: Any, key: str = "") -> Any:

@@ -20,7 +20,8 @@ class ConfigParser(LightningArgumentParser):
         )
         if unknown:
             key = next(group for group in unknown.groups() if group)
-            hint = did_you_mean(key.rpartition(".")[2], _known_keys())
+            known = _known_keys()
+            hint = did_you_mean(next((part for part in key.split(".") if part not in known), ""), known)
             return f'Unknown key "{key}".{hint} angry fit --help lists the keys, and --model.help CLASS a model\'s.'
         lines = [line.strip(" -") for line in message.splitlines() if line.strip(" -^")]
         return " ".join(dict.fromkeys(line for line in lines if "NoneType" not in line.partition("Got")[0]))[:400]

@@ -90,9 +90,6 @@ class TrainingCLI(LightningCLI):
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
         self.config = config = parser.parse_args(args)
-        config.data.corpora = configs.nested_overrides(config.data.corpora)
-        if isinstance(config.model.init_args.get("class_weights"), dict):
-            config.model.init_args.class_weights = configs.nested_overrides(config.model.init_args.class_weights)
         for part in (config.data, config.model.init_args):
             for key, value in list(part.items()):
                 part[key] = configs.with_absolute_paths(value, key.rpartition(".")[2])
@@ -144,7 +141,7 @@ class TrainingCLI(LightningCLI):
         own, plugins = (_as_list(settings[key]) for key in ("callbacks", "plugins"))
         if settings["logger"] is not False:
             settings["logger"] = [*loggers, *_as_list(settings["logger"] is not True and settings["logger"])] or False
-        settings["enable_checkpointing"] = any(isinstance(callback, Checkpoint) for callback in own)
+        settings["enable_checkpointing"] = any(isinstance(callback, Checkpoint) for callback in [*own, *callbacks])
         if settings["enable_progress_bar"] is not False and not any(isinstance(bar, ProgressBar) for bar in own):
             own.append(Progress())
         try:
