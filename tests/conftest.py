@@ -100,7 +100,8 @@ def config(tmp_path_factory, encoder, vectors, posts_file):
 def run(tmp_path_factory, config):
     """A finished run of that config. Tests that change it work on a copy."""
     folder = tmp_path_factory.mktemp("runs") / "tiny"
-    main(["fit", "--config", config, "--out", str(folder), "--trainer.max_epochs=6", "--report"])
+    thorough = ["--trainer.max_epochs=16", "--trainer.check_val_every_n_epoch=16", "--model.lr=1e-4"]
+    main(["fit", "--config", config, "--out", str(folder), *thorough, "--report"])
     return folder
 
 

@@ -42,6 +42,8 @@ def replacing(target: Path) -> Iterator[Path]:
             target.rename(scratch / "old")
         draft.replace(target)
     finally:
+        if (scratch / "old").exists() and not target.exists():  # interrupted between the two renames
+            (scratch / "old").rename(target)
         shutil.rmtree(scratch)
 
 

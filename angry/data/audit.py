@@ -49,7 +49,8 @@ def audit(collection: Collection, tasks: Iterable[str]) -> Audit:
         chosen = labels.values[repeated] == 1
         rows[f"label: {task}"] = label_names({"kind": "multilabel", "labels": labels.names, "shares": []}, chosen)
 
-    duplicates, pairs = [], []
+    duplicates = []
+    pairs: list[tuple[tuple[str, np.ndarray], ...]] = []
     for source, span in zip(sources, collection.spans, strict=True):
         sizes = np.bincount(copy[span])
         duplicates.append((source.name, len(source.texts), int(sizes[sizes > 1].sum()), int((sizes > 1).sum())))

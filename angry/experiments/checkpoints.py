@@ -1,5 +1,6 @@
 """Keeping the best weights, and making an interrupted run continue as if it had never stopped."""
 
+import math
 import os
 import pickle
 import time
@@ -101,7 +102,7 @@ class Resumable(Checkpoint):
     ) -> None:
         done = batch_idx + 1
         # Accumulated gradients are not saved, and a validation that is due would be skipped on resuming.
-        settled = done % trainer.accumulate_grad_batches == 0 and done % trainer.val_check_batch != 0
+        settled = done % trainer.accumulate_grad_batches == 0 and done % (trainer.val_check_batch or math.inf) != 0
         if settled and not trainer.is_last_batch:
             due = time.monotonic() - self._saved_at >= 60 * self.minutes
             if trainer.strategy.broadcast(due):

@@ -59,7 +59,7 @@ def pair(system: System, baseline: System, split: str, task: str, metric: str, a
         sizes = [group[0][1].facts["posts"][task] for group in groups]
         test = corrected_t_test(means, fmean(size[split] / size["train"] for size in sizes))
         return Paired(test, f"the corrected resampled t-test over {len(groups)} splits", changes)
-    differences = [partial(_difference, ours.tasks[task], metric, *both) for ours, _, *both in groups[0]]
+    differences = [partial(_difference, ours.tasks[task], metric, own, other) for ours, _, own, other in groups[0]]
     seeds = (
         f"and {len(differences)} seeds"
         if len(differences) > 1

@@ -134,7 +134,7 @@ def _draw(spec: Mapping[str, Any], rng: random.Random) -> Any:
 
 
 def _trial(sweep: Mapping[str, Any], point: Mapping[str, Any], varied: Sequence[str], extra: Sequence[str]) -> Trial:
-    macros = {
+    macros: dict[str, list[Any]] = {
         "env": [],
         "interpreter": ["python"],
         "program": [sweep.get("program")],

@@ -47,7 +47,7 @@ class TrainingCLI(LightningCLI):
 
     def __init__(self, command: str, arguments: list[str]) -> None:
         self.command, self.run_name = command, "-".join(config_names(arguments)) or "run"
-        if rank_zero_only.rank != 0:
+        if not _is_first_process():
             log.setLevel(logging.WARNING)
         super().__init__(
             Model,
@@ -124,7 +124,7 @@ class TrainingCLI(LightningCLI):
         )
 
     def _check_folder(self, folder: RunFolder) -> None:
-        if rank_zero_only.rank == 0:
+        if _is_first_process():
             folder.check_free(self.config.resume, self.config.overwrite)
         if self.config.overwrite and Path(self.config.ckpt_path or "").resolve().parent == folder.last.parent.resolve():
             raise AngryError("--overwrite would delete the checkpoint in --ckpt_path. Use --resume, or a new --out.")
@@ -144,8 +144,9 @@ class TrainingCLI(LightningCLI):
         settings["enable_checkpointing"] = any(isinstance(callback, Checkpoint) for callback in [*own, *callbacks])
         if settings["enable_progress_bar"] is not False and not any(isinstance(bar, ProgressBar) for bar in own):
             own.append(Progress())
+        settings.update(callbacks=[*own, *callbacks], plugins=[*plugins, AtomicCheckpoints()])
         try:
-            return Trainer(**settings | {"callbacks": [*own, *callbacks], "plugins": [*plugins, AtomicCheckpoints()]})
+            return Trainer(**settings)
         except (MisconfigurationException, ValueError) as error:
             raise AngryError(f"The trainer's settings do not work here: {first_line(error)}") from error
 
@@ -164,7 +165,7 @@ class TrainingCLI(LightningCLI):
         facts = {**describe_run(trainer), "id": run_id}
         checkpoint = folder.last if config.resume and folder.last.is_file() else config.ckpt_path
         try:
-            if rank_zero_only.rank == 0:
+            if _is_first_process():
                 folder.claim(config.resume, config.overwrite)
                 write_json(folder.facts, facts)
                 write_text(folder.config, yaml.safe_dump(self.experiment, sort_keys=False, allow_unicode=True))
@@ -178,7 +179,7 @@ class TrainingCLI(LightningCLI):
             folder.release()
 
     def _new_folder(self) -> RunFolder:
-        if rank_zero_only.rank == 0:
+        if _is_first_process():
             os.environ[_RUN_FOLDER_VARIABLE] = str(RunFolder.new(self.run_name).path)
         elif _RUN_FOLDER_VARIABLE not in os.environ:  # only processes that Lightning starts inherit it
             raise AngryError("Under torchrun or SLURM, give --out, so that all processes use one run folder.")
@@ -191,6 +192,10 @@ class TrainingCLI(LightningCLI):
         getattr(self.trainer, self.command)(self.model, self.datamodule, verbose=False)
         if self.trainer.is_global_zero:
             show_scores("test" if self.command == "test" else "validation", self.model.scores)
+
+
+def _is_first_process() -> bool:
+    return rank_zero_only.rank == 0  # type: ignore[attr-defined]
 
 
 def _as_list(value: Any) -> list[Any]:

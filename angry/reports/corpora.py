@@ -41,10 +41,12 @@ def show_corpus(spec: Mapping[str, Any], root: str | None, plot: Path | None) ->
     splits = [split for split in ("train", "val", "test") if split in posts.splits]
     parts = {split: posts.splits == split for split in splits if len(splits) > 1} | {"all": slice(None)}
     marks = {**dict(zip(labels.names, labels.values.T == 1, strict=True)), "(labelled)": labels.labelled}
-    rows = [[label, *(int(own[part].sum()) for part in parts.values())] for label, own in marks.items()]
+    rows: list[list[Any]] = [
+        [label, *(int(own[part].sum()) for part in parts.values())] for label, own in marks.items()
+    ]
     rows.append(["(rows)", *(len(posts.splits[part]) for part in parts.values())])
-    largest = max(int(row[-1]) for row in rows[:-2])
-    bars = ["█" * round(24 * int(row[-1]) / max(1, largest)) for row in rows[:-2]] + ["", ""]
+    largest = max(row[-1] for row in rows[:-2])
+    bars = ["█" * round(24 * row[-1] / max(1, largest)) for row in rows[:-2]] + ["", ""]
     lengths = np.array([len(text.split()) for text in posts.texts])[labels.labelled]
     quartiles = np.percentile(lengths, [25, 50, 75, 100]).astype(int)
     note = "Words per post: quartiles {}, {} and {}; longest {}.".format(*quartiles)
@@ -52,7 +54,7 @@ def show_corpus(spec: Mapping[str, Any], root: str | None, plot: Path | None) ->
     if plot:
         from angry.reports import figures  # matplotlib is slow to import
 
-        counts = {str(row[0]): int(row[-1]) for row in rows[:-2]}
+        counts = {str(row[0]): row[-1] for row in rows[:-2]}
         with figures.drawing():
             figures.save_figure(figures.corpus_overview(counts, lengths, posts.name), plot)
 

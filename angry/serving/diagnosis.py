@@ -40,7 +40,7 @@ def hatecheck(
             "nothing. Test a model that was trained on other data."
         )
     chosen, probabilities = _predict(model, name, list(cases["text"]))
-    result = score_cases(cases, chosen[:, columns].any(axis=1), _joined(model.tasks[name], probabilities[:, columns]))
+    result = score_cases(cases, chosen[:, columns].max(axis=1), _joined(model.tasks[name], probabilities[:, columns]))
     return result | {
         "language": language.lower(),
         "task": name,

@@ -63,7 +63,7 @@ def build_page(model: Model, scratch: Path) -> Any:
         finally:
             source.unlink()
 
-    one_at_a_time = {"concurrency_id": "model", "concurrency_limit": 1}
+    one_at_a_time: dict[str, Any] = {"concurrency_id": "model", "concurrency_limit": 1}
     with gr.Blocks(title="angry", analytics_enabled=False, delete_cache=(3600, 3600)) as page:
         gr.Markdown("# angry\nA research model. It makes mistakes, and its output is no verdict on a person.")
         with gr.Tab("One post"):

@@ -54,6 +54,7 @@ class Translated:
                 truncation=True,
                 max_length=_MAX_TOKENS,
                 padding=True,
+                return_token_type_ids=False,
                 return_tensors="pt",
             ).to(self.translator.device)
             lengths = inputs["attention_mask"].sum(dim=1).tolist()

@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 
 from angry.core.errors import AngryError, did_you_mean, first_line
 from angry.core.log import log
@@ -69,11 +70,14 @@ def load_vectors(source: str) -> Vectors:
         key = _gensim_name(source)
     cached = cache_folder() / "vectors" / key
     if not cached.is_dir():
-        file = file or _download(key)
-        log.info("Reading word vectors from %s. They will be cached.", file)
-        vectors = Vectors(*read_vector_file(file, binary=key == _BINARY_DOWNLOAD or ".bin" in file.suffixes))
-        with replacing(cached) as draft:
-            vectors.save(draft)
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{cached}.lock"):  # every device's process arrives here at once
+            if not cached.is_dir():
+                file = file or _download(key)
+                log.info("Reading word vectors from %s. They will be cached.", file)
+                vectors = Vectors(*read_vector_file(file, binary=key == _BINARY_DOWNLOAD or ".bin" in file.suffixes))
+                with replacing(cached) as draft:
+                    vectors.save(draft)
     return Vectors.open(cached)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from angry.core.cells import name_key
 from angry.core.errors import AngryError, check_choice, first_line, listing
@@ -20,7 +20,7 @@ def read_workbook(path: Path, columns: Sequence[str], sheet: str | None) -> Tabl
     try:
         _check_size(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheets = [book.get_sheet_by_name(name) for name in _sheet_names(book, sheet)]
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in _sheet_names(book, sheet)]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise AngryError(
             f"Cannot read {path.name} as a workbook: {first_line(error)}. "
@@ -70,10 +70,13 @@ def _sheet_names(book: CalamineWorkbook, wanted: str | None) -> list[str]:
 
 def _records(sheet: CalamineSheet) -> Iterator[Row]:
     if sheet.start is not None:  # iter_rows fails on an empty sheet
-        for number, cells in enumerate(sheet.iter_rows(), start=1):
-            yield number, [_whole(cell) for cell in cells]
+        rows: Iterator[Any] = sheet.iter_rows(preserve_errors=True)
+        for number, cells in enumerate(rows, start=1):
+            yield number, [_plain(cell) for cell in cells]
 
 
-def _whole(cell: Any) -> Any:
-    """Workbooks store 12 as 12.0."""
+def _plain(cell: Any) -> Any:
+    """Workbooks store 12 as 12.0. An error such as #NAME? stays as it shows, so that its row is not lost."""
+    if isinstance(cell, CellError):
+        return cell.value
     return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < EXACT_DIGITS_BELOW else cell

@@ -62,5 +62,5 @@ def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
 
 def _fits_a_number_cell(cell: Any) -> bool:
     if isinstance(cell, int | Decimal):
-        return abs(cell) < EXACT_DIGITS_BELOW
+        return -EXACT_DIGITS_BELOW < cell < EXACT_DIGITS_BELOW
     return isinstance(cell, float) and math.isfinite(cell)
