@@ -176,6 +176,7 @@ def test_another_model_starts_from_its_own_defaults(switch, config, cli, vectors
         ("--data.corpora.hate.lable=x", 'Did you mean "label"'),
         ("--data.corpora.hate=davidsn", 'Did you mean "davidson"'),
         ("--data.corpora.hate={path: one.csv}", "only one class (a)"),
+        ("--data.corpora.hate={path: one.csv, text: blank}", '"blank" of one.csv is empty'),
         ("--data.auxiliary=[emotoin]", 'Did you mean "emotion"'),
         ("--data.batchsize=3", 'Did you mean "batch_size"'),
         ("--data.batch_size=many", "batch_size"),
@@ -195,7 +196,7 @@ def test_another_model_starts_from_its_own_defaults(switch, config, cli, vectors
     ],
 )
 def test_bad_input_is_named_before_any_training(flag, named, config, cli):
-    synthetic.posts().assign(label="a").to_csv("one.csv")
+    synthetic.posts().assign(label="a", blank="").to_csv("one.csv")
     Path("typo.yaml").write_text("traner: {max_epochs: 1}")
     Path("inner.yaml").write_text("model: {init_args: {encodr: x}}")
     Path("broken.yaml").write_text("model:\n\t- x")

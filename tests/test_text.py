@@ -24,6 +24,7 @@ from angry.text.words import split_words
             "@Bob I do NOT &amp; won't! https://t.co/x &#128514;",
             "@user I do NOT & won't! http face with tears of joy",
         ),
+        ("tweet", "I can’t “quite”", 'I can\'t "quite"'),
         ("glove_twitter", "#BuildTheWall", "<hashtag> build the wall"),
         ("glove_twitter", "BAD wayyyy!!!", "bad <allcaps> way <elong> ! <repeat>"),
         (

@@ -22,6 +22,8 @@ _COMMANDS = {
     "report": ("report", "Write a run's HTML report and model card again."),
     "calibrate": ("calibrate", "Tune a run's decisions for a precision, recall or cost."),
     "ensemble": ("ensemble", "Combine saved models into one."),
+    "export": ("export", "Write ONNX, a transformers folder, or an int8 model."),
+    "distill": ("distill", "Train a small, fast student from a run."),
     "serve": ("serve", "Open a demo page."),
     "push": ("push", "Upload a model and its card to the Hugging Face Hub."),
     "data": ("data", "List, show and download the known corpora."),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import compress
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -48,9 +48,7 @@ def label_mask(task: Task, decisions: Iterable[object]) -> np.ndarray:
     return np.array(rows, dtype=bool).reshape(-1, len(task["labels"]))
 
 
-def prediction_columns(
-    name: str, task: Task, probabilities: np.ndarray, offsets: Sequence[float] | None = None
-) -> pd.DataFrame:
-    table = pd.DataFrame(probabilities, columns=probability_columns(name, task))
-    table.insert(0, name, label_names(task, decide(task, probabilities, offsets)))
-    return table
+def prediction_columns(name: str, task: Task, probabilities: np.ndarray, chosen: np.ndarray) -> dict[str, Any]:
+    return {name: label_names(task, chosen).array} | dict(
+        zip(probability_columns(name, task), probabilities.T, strict=True)
+    )

@@ -12,7 +12,7 @@ from angry.core.errors import AngryError, check_choice, check_range, listing
 from angry.core.log import log
 from angry.core.tasks import Task, check_tasks
 from angry.data.collection import Collection
-from angry.data.known import KNOWN
+from angry.data.known import credit_of
 from angry.data.labels import Labels
 from angry.data.loaders import EvaluationLoader, TrainingLoader
 from angry.data.posts import Posts
@@ -88,7 +88,7 @@ class Corpora(LightningDataModule):
                     "so it needs more posts or groups, or fewer folds."
                 )
         self.credits = [
-            {"name": source.name, "tasks": used, **_credit(source.specs[used[0]].corpus)}
+            {"name": source.name, "tasks": used, **credit_of(source.specs[used[0]].corpus)}
             for source in collection.sources
             if (used := [task for task in source.specs if task in active])
         ]
@@ -147,10 +147,6 @@ class Corpora(LightningDataModule):
 
     def _device(self) -> tuple[int, int]:
         return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
-
-
-def _credit(corpus: str | None) -> dict[str, str]:
-    return {"credit": KNOWN[corpus].source.credit, "terms": KNOWN[corpus].source.terms} if corpus else {}
 
 
 def _posts(collection: Collection, labels: dict[str, Labels], chosen: np.ndarray, soft: bool) -> Posts:

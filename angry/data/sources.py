@@ -106,6 +106,8 @@ def _read_users_tables(
         if "id" not in roles and list(map(name_key, table.columns)).count("id") == 1:
             roles["id"] = "id"
         frame = table.select(list(dict.fromkeys([*roles.values(), *labels])))
+        if not any(as_text(cell).strip() for cell in frame[spec.text]):
+            raise AngryError(f'The column "{spec.text}" of {table.name} is empty. Name the column of posts under text.')
         defaults = {"id": [f"{split}-{n}" if split != "train" else str(n) for n in frame.index], "split": split}
         frame.index = pd.Index([f"{table.name}, row {number}" for number in frame.index])
         posts.append(

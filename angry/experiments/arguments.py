@@ -33,17 +33,14 @@ def _pairs(arguments: Sequence[str]) -> list[tuple[str, str | None]]:
 
 
 def config_names(arguments: Sequence[str]) -> list[str]:
-    return [Path(value).stem for flag, value in _pairs(arguments) if flag == "--config" and value]
+    return [Path(value).stem for flag, value in _pairs(arguments) if flag == "--config" and value and value[0] != "{"]
 
 
 def standard_arguments(arguments: Sequence[str]) -> list[str]:
     """Configs first, then the model's class, then all other flags, so that flags win in any order."""
     pairs = _pairs(arguments)
-    paths = [find_config(value or "") for flag, value in pairs if flag == "--config"] or _saved_config(arguments)
-    contents = [read_yaml(path) for path in paths]
-    for path, content in zip(paths, contents, strict=True):
-        if "parameters" in content and "method" in content:
-            raise AngryError(f"{path.name} is a sweep file. Run it with angry sweep.")
+    names = [value or "" for flag, value in pairs if flag == "--config"] or _saved_config(arguments)
+    contents = [_config(name) for name in names]
     sections = [_model_section(content.pop("model", None)) for content in contents]
     flags = []
     for flag, value in pairs:
@@ -76,6 +73,13 @@ def standard_arguments(arguments: Sequence[str]) -> list[str]:
     contents.append({"model": {"class_path": class_path(cls), "init_args": settings}})
     contents += [] if corpora is None else [{"data": {"corpora": corpora}}]
     return [*(f"--config={json.dumps(content, default=str)}" for content in contents if content), *others]
+
+
+def _config(name: str) -> dict[str, Any]:
+    content = inline if isinstance(inline := flag_value(name), dict) else read_yaml(find_config(name))
+    if "parameters" in content and "method" in content:
+        raise AngryError(f"{name} is a sweep file. Run it with angry sweep.")
+    return content
 
 
 def _model_section(written: Any) -> dict[str, Any]:
@@ -114,11 +118,11 @@ def _final_model(sections: Sequence[Mapping[str, Any]]) -> tuple[type, dict[str,
     return final, kept
 
 
-def _saved_config(arguments: Sequence[str]) -> list[Path]:
+def _saved_config(arguments: Sequence[str]) -> list[str]:
     """Without ``--config``, a run that is resumed or scored again brings its own."""
     given = dict(_pairs(arguments))
     out, checkpoint = given.get("--out"), given.get("--ckpt_path")
     folders = [Path(out)] if out and "--resume" in given else []
     if checkpoint:
         folders += [Path(checkpoint), *Path(checkpoint).parents[:2]]
-    return [folder / "config.yaml" for folder in folders if (folder / "run.json").is_file()][:1]
+    return [str(folder / "config.yaml") for folder in folders if (folder / "run.json").is_file()][:1]

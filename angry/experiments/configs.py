@@ -10,7 +10,7 @@ from angry.core.errors import AngryError, did_you_mean, listing
 from angry.core.paths import shipped
 from angry.data.specs import PATH_OPTIONS
 
-_PATH_KEYS = {*PATH_OPTIONS, "root", "encoder", "vectors", "members"}
+_PATH_KEYS = {*PATH_OPTIONS, "root", "encoder", "vectors", "members", "teacher"}
 
 
 def find_config(name: str, within: str = "") -> Path:

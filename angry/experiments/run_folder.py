@@ -98,11 +98,15 @@ class RunFolder:
         if primary not in model.scored or (len(model.tasks) == 1 and not model.network.gates()):
             return
         scored = model.scored[primary]
-        predicted = model.decider.columns(primary, scored.logits)[primary].astype(str).sample(frac=1, random_state=0)
+        predicted = (
+            pd.Series(model.decider.columns({primary: scored.logits})[primary])
+            .astype(str)
+            .sample(frac=1, random_state=0)
+        )
         turn = predicted.groupby(predicted).cumcount().sort_values(kind="stable")
         positions = np.sort(scored.positions[turn.index[:_SAMPLE]])
         outputs = run_network(model.network, model.tasks, [posts.texts[row] for row in positions], 64)
-        table = model.decider.table(outputs.logits)[list(model.tasks)]
+        table = pd.DataFrame(model.decider.columns(outputs.logits))[list(model.tasks)]
         table.insert(0, "id", [posts.ids[row] for row in positions])
         table = table.assign(**{GATE + name: gates for name, gates in outputs.gates.items()})
         write_table(open_table(table, ["id"]), self.path / ALL_TASKS)
@@ -116,7 +120,7 @@ def _prediction_tables(model: Model, posts: Posts) -> Iterator[tuple[str, pd.Dat
             "text": [posts.texts[position] for position in scored.positions],
             "gold": label_names(task, scored.gold == 1),
         }
-        table = pd.concat([pd.DataFrame(known, dtype=object), model.decider.columns(name, scored.logits)], axis=1)
+        table = pd.DataFrame(known, dtype=object).assign(**model.decider.columns({name: scored.logits}, staged=False))
         if (unknown := np.isnan(scored.gold)).any():
             table[UNLABELLED_COLUMN] = label_names(task, unknown)
         yield name, table

@@ -21,6 +21,7 @@ from angry.data import Corpora
 from angry.experiments import configs, tracking
 from angry.experiments.arguments import config_names, standard_arguments
 from angry.experiments.checkpoints import AtomicCheckpoints, KeepBest, Resumable
+from angry.experiments.distillation import teach
 from angry.experiments.parser import ConfigParser
 from angry.experiments.progress import Progress
 from angry.experiments.restoring import build_model, check_same
@@ -80,6 +81,8 @@ class TrainingCLI(LightningCLI):
             "--patience", type=int | None, default=3, help="Validations without a gain before stopping."
         )
         parser.add_argument("--checkpoint_minutes", type=float, default=10.0, help="How often to save for --resume.")
+        parser.add_argument("--teacher", type=str | None, help="A saved model to distil, as angry distill does.")
+        parser.add_argument("--unlabelled", type=list[Any], default=[], help="More posts for the teacher to label.")
         for flag, default, about in (
             ("--report", True, "Write report.html."),
             ("--wandb", False, "Log to Weights & Biases. It is on by itself under wandb agent."),
@@ -93,6 +96,10 @@ class TrainingCLI(LightningCLI):
         for part in (config.data, config.model.init_args):
             for key, value in list(part.items()):
                 part[key] = configs.with_absolute_paths(value, key.rpartition(".")[2])
+        for key in ("teacher", "unlabelled"):
+            config[key] = configs.with_absolute_paths(config[key], key)
+        if config.unlabelled and not config.teacher:
+            raise AngryError("Unlabelled posts need a teacher to label them. Use angry distill.")
         config.trainer.precision = config.trainer.precision or best_precision(config.trainer.accelerator)
         check_range("patience", 1 if config.patience is None else config.patience, 1)
         if config.resume and (config.overwrite or config.ckpt_path or not config.out):
@@ -122,6 +129,8 @@ class TrainingCLI(LightningCLI):
         self.model = build_model(
             self.experiment["model"], self.datamodule.tasks, config.ckpt_path, self.command == "fit"
         )
+        if config.teacher and self.command == "fit":
+            teach(self.model, self.datamodule, config.teacher, config.unlabelled, config.data.root)
 
     def _check_folder(self, folder: RunFolder) -> None:
         if _is_first_process():

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from torch import nn
+from torch import Tensor, nn
 
 from angry.core.errors import check_range
 from angry.layers.base import TextReader
@@ -24,8 +24,13 @@ class CharacterTable(TextReader):
     def truncated(self, texts: Sequence[str]) -> list[bool]:
         return [len(self.normalize(text)) > self.max_characters for text in texts]
 
-    def forward(self, texts: Sequence[str]) -> States:
+    def encode(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
         posts = (map(ord, self.normalize(text)[: self.max_characters].lower()) for text in texts)
         codes = [[code if UNKNOWN < code < _LATIN else UNKNOWN for code in post] for post in posts]
-        ids, lengths = pad_ids(codes, self.table.weight.device)
+        return pad_ids(codes, self.table.weight.device)
+
+    def embed(self, ids: Tensor, lengths: Tensor) -> States:
         return States(self.table(ids), lengths)
+
+    def forward(self, texts: Sequence[str]) -> States:
+        return self.embed(*self.encode(texts))

@@ -22,7 +22,9 @@ class Convolution(nn.Module):
         self.filters = nn.Conv1d(input_width, filters, window)
 
     def forward(self, states: States) -> States:
-        return states._replace(values=self.filters(F.pad(states.filled(0).mT, self.margins)).relu().mT)
+        return states._replace(
+            values=self.filters(F.pad(states.filled(0).transpose(1, 2), self.margins)).relu().transpose(1, 2)
+        )
 
 
 class PooledConvolutions(nn.Module):

@@ -49,6 +49,8 @@ class Network(nn.Module):
 
 
 def select(values: Tensor, rows: Sequence[int]) -> Tensor:
+    if rows == range(len(values)):
+        return values
     return values[torch.tensor(rows).to(values.device, non_blocking=True)]
 
 

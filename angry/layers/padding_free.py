@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from angry.layers.dropout import dropout
 from angry.layers.packing import Packing
+from angry.layers.quantized import Int8Linear, quantize_rows
 
 
 class _Block(NamedTuple):
@@ -107,11 +108,12 @@ def _run(block: _Block, states: Tensor, packing: Packing, heads: int, first_only
     device = states.device.type
     # One cast serves three products; autocast would make one for each.
     inputs = states.to(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else states
-    key, value = block.key(inputs), block.value(inputs)
+    shared = [quantize_rows(inputs)] if isinstance(block.key, Int8Linear) else []
+    key, value = block.key(inputs, *shared), block.value(inputs, *shared)
     if first_only:
-        states, inputs = states[packing.first_tokens], inputs[packing.first_tokens]
+        states, inputs, shared = states[packing.first_tokens], inputs[packing.first_tokens], []
     queries = packing.first_token if first_only else packing.every_token
-    mixed = packing.attend(queries, block.query(inputs), key, value, heads, _rate(block.weights_dropout))
+    mixed = packing.attend(queries, block.query(inputs, *shared), key, value, heads, _rate(block.weights_dropout))
     states = block.attention_norm(states + dropout(block.attention_out(mixed), _rate(block.attention_dropout)))
     update = block.contract(block.activation(block.expand(states)))
     return block.output_norm(states + dropout(update, _rate(block.output_dropout)))

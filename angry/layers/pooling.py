@@ -19,7 +19,7 @@ def global_max(states: States) -> Tensor:
 
 def local_max(states: States, size: int) -> States:
     """The maximum over each run of ``size`` positions."""
-    pooled = F.max_pool1d(states.filled(-math.inf).mT, size, ceil_mode=True).mT
+    pooled = F.max_pool1d(states.filled(-math.inf).transpose(1, 2), size, ceil_mode=True).transpose(1, 2)
     shorter = States(pooled, (states.lengths + size - 1) // size)
     return shorter._replace(values=shorter.filled(0))
 

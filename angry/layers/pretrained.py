@@ -7,10 +7,13 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
 
 from angry.core.errors import AngryError, first_line
+from angry.layers.quantized import is_quantized, quantize
 
 DEFAULT_ENCODER = "google-bert/bert-base-uncased"
+_INT8_WEIGHTS = "int8.safetensors"
 
 
 @contextmanager
@@ -40,9 +43,12 @@ def load_pretrained(source: str) -> tuple[Any, Any]:
     path = str(Path(source).expanduser()) if source.startswith("~") else source
     try:
         with quiet_transformers():
-            model, report = AutoModel.from_pretrained(
-                path, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
-            )
+            if Path(path, _INT8_WEIGHTS).is_file():
+                model, report = _load_int8(Path(path)), {"missing_keys": list[str]()}
+            else:
+                model, report = AutoModel.from_pretrained(
+                    path, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+                )
             # A post that holds "[SEP]" or "<pad>" stays text.
             tokenizer = AutoTokenizer.from_pretrained(path, trust_remote_code=False, split_special_tokens=True)
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
@@ -60,3 +66,26 @@ def load_pretrained(source: str) -> tuple[Any, Any]:
     if getattr(model, "pooler", None) is not None:
         model.pooler = None  # never read, and DDP stops on unused parameters
     return model, tokenizer
+
+
+def save_pretrained(model: Any, tokenizer: Any, folder: Path) -> None:
+    with quiet_transformers():
+        tokenizer.save_pretrained(folder)
+        if is_quantized(model):
+            model.config.save_pretrained(folder)
+            save_file(model.state_dict(), folder / _INT8_WEIGHTS)
+        else:
+            model.save_pretrained(folder)
+
+
+def _load_int8(folder: Path) -> Any:
+    from transformers import AutoConfig, AutoModel
+    from transformers.initialization import no_init_weights
+
+    with no_init_weights():
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        model = AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)
+    model.pooler = None
+    quantize(model)
+    model.load_state_dict(load_file(folder / _INT8_WEIGHTS))
+    return model

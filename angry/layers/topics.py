@@ -41,10 +41,17 @@ class TopicTable(WordLookup):
 
 def topic_shares(words: States) -> Tensor:
     """gensim's variational inference, but from a fixed start, so that a post always gets the same shares."""
-    weights = words.values.float()
+    weights = words.filled(0).float()
     prior = 1 / weights.shape[2]
     counts = torch.ones_like(weights[:, :1])
     for _ in range(_ROUNDS):
-        claims = weights * counts.digamma().exp()
+        claims = weights * _digamma(counts).exp()
         counts = prior + (claims / claims.sum(dim=2, keepdim=True).clamp(min=1e-30)).sum(dim=1, keepdim=True)
     return (counts / counts.sum(dim=2, keepdim=True)).squeeze(1)
+
+
+def _digamma(values: Tensor) -> Tensor:
+    """By its recurrence and series, to four digits. ONNX has no such operator."""
+    shifted = values + 3
+    series = shifted.log() - 1 / (2 * shifted) - 1 / (12 * shifted**2)
+    return series - 1 / values - 1 / (values + 1) - 1 / (values + 2)

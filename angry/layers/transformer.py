@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from angry.core.errors import check_range
 from angry.layers import padding_free
 from angry.layers.base import Encoder, TextSource
-from angry.layers.pretrained import DEFAULT_ENCODER, load_pretrained, quiet_transformers
+from angry.layers.pretrained import DEFAULT_ENCODER, load_pretrained, save_pretrained
 from angry.text.normalizers import Normalizer, NormalizerSpec
 
 
@@ -63,14 +63,19 @@ class TransformerEncoder(TextSource, Encoder):
     def truncated(self, texts: Sequence[str]) -> list[bool]:
         return [len(ids) > self.max_tokens for ids in self.token_ids(texts, self.max_tokens + 1)]
 
+    def encode(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
+        """Padded ids and their mask, for Hugging Face's own forward."""
+        token_ids = {"input_ids": self.token_ids(texts, self.max_tokens)}
+        padded = self.tokenizer.pad(token_ids, padding_side="right", return_tensors="pt").to(self.model.device)
+        return padded["input_ids"], padded["attention_mask"]
+
+    def embed(self, ids: Tensor, mask: Tensor) -> Tensor:
+        return self.model(input_ids=ids, attention_mask=mask).last_hidden_state[:, 0]
+
     def forward(self, texts: Sequence[str]) -> Tensor:
-        token_ids = self.token_ids(texts, self.max_tokens)
         if padding_free.covers(self.model):
-            return padding_free.first_token_states(self.model, token_ids)
-        padded = self.tokenizer.pad({"input_ids": token_ids}, padding_side="right", return_tensors="pt")
-        return self.model(**padded.to(self.model.device)).last_hidden_state[:, 0]
+            return padding_free.first_token_states(self.model, self.token_ids(texts, self.max_tokens))
+        return self.embed(*self.encode(texts))
 
     def save(self, folder: Path) -> None:
-        with quiet_transformers():
-            self.model.save_pretrained(folder)
-            self.tokenizer.save_pretrained(folder)
+        save_pretrained(self.model, self.tokenizer, folder)

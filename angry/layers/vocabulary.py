@@ -18,6 +18,10 @@ from angry.text.normalizers import Normalizer
 from angry.text.words import split_words
 
 
+def _as_tensor(raw: bytes) -> Tensor:
+    return torch.frombuffer(bytearray(raw), dtype=torch.uint8)
+
+
 class Vocabulary(TextSource):
     """A list of entries, and tensors that take whatever size a checkpoint or saved copy has.
 
@@ -36,22 +40,23 @@ class Vocabulary(TextSource):
     def restore(self) -> bool:
         """Loads the saved copy, if a saved model is being opened."""
         if saved := self.saved_copy():
-            entries = json.loads((saved / "entries.json").read_bytes())
+            entries = _as_tensor((saved / "entries.json").read_bytes())
             self.load_state_dict({**load_file(saved / "weights.safetensors"), "_extra_state": entries})
         return saved is not None
 
     def save(self, folder: Path) -> None:
         tensors = self.state_dict()
         folder.mkdir()
-        (folder / "entries.json").write_text(json.dumps(tensors.pop("_extra_state")), encoding="ascii")
+        (folder / "entries.json").write_bytes(tensors.pop("_extra_state").numpy().tobytes())
         save_file({name: values.contiguous() for name, values in tensors.items()}, folder / "weights.safetensors")
 
-    def get_extra_state(self) -> list[str]:
-        return self.entries
+    def get_extra_state(self) -> Tensor:
+        """The entries as the bytes of their JSON, since many tools expect only tensors in a state dict."""
+        return _as_tensor(json.dumps(self.entries).encode())
 
-    def set_extra_state(self, state: list[str]) -> None:
-        self.set_entries(state)
-        self.fitted = bool(state)
+    def set_extra_state(self, state: Tensor) -> None:
+        self.set_entries(json.loads(state.cpu().numpy().tobytes()))
+        self.fitted = bool(self.entries)
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any, **kwargs: Any) -> None:
         for name, own in (*self.named_parameters(recurse=False), *self.named_buffers(recurse=False)):
@@ -92,7 +97,12 @@ class WordLookup(Vocabulary):
     def truncated(self, texts: Sequence[str]) -> list[bool]:
         return [len(self.words(text)) > self.max_words for text in texts]
 
-    def forward(self, texts: Sequence[str]) -> States:
+    def encode(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
         posts = [[self.ids.get(word, UNKNOWN) for word in self.words(text)[: self.max_words]] for text in texts]
-        ids, lengths = pad_ids(posts, self.weight.device)
+        return pad_ids(posts, self.weight.device)
+
+    def embed(self, ids: Tensor, lengths: Tensor) -> States:
         return States(self.dropout(F.embedding(ids, self.weight, PADDING)), lengths)
+
+    def forward(self, texts: Sequence[str]) -> States:
+        return self.embed(*self.encode(texts))

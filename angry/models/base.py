@@ -19,6 +19,7 @@ from angry.core.tasks import Task
 from angry.evaluation.explanation import Explanations
 from angry.layers.base import text_readers
 from angry.layers.network import Network
+from angry.layers.quantized import is_quantized
 from angry.models import hub, storage
 from angry.models.deciding import Decider, DecisionSpec
 from angry.models.evaluating import Scored, join
@@ -78,7 +79,7 @@ class Model(LightningModule):
         posts = as_posts(texts)
         logits, _, truncated = run_network(self.network, self.tasks, posts, batch_size)
         empty = np.array([not text.strip() for text in posts], dtype=bool)
-        table = self.decider.table(logits).assign(empty=empty, truncated=truncated)
+        table = pd.DataFrame(self.decider.columns(logits) | {"empty": empty, "truncated": truncated})
         return table.set_index(texts.index) if isinstance(texts, pd.Series) else table
 
     def explain(
@@ -120,6 +121,10 @@ class Model(LightningModule):
     @classmethod
     def load(cls, source: StrPath, device: str | None = None, trust_code: bool = False) -> Self:
         model = storage.load(source, cls, trust_code)
+        if is_quantized(model):
+            if device not in (None, "cpu"):
+                raise AngryError(f"{source} is in int8, which runs on the CPU. For {device}, use the original model.")
+            device = "cpu"
         try:
             return model.to(device or torch.accelerator.current_accelerator(check_available=True) or "cpu").eval()
         except (RuntimeError, AssertionError) as error:

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from typing import Any, TypedDict
 
 import numpy as np
-import pandas as pd
 
 from angry.core.errors import AngryError, check_choice
-from angry.core.predictions import decide, label_mask, prediction_columns
+from angry.core.predictions import decide, prediction_columns
 from angry.core.tasks import Task, probability_columns
 from angry.evaluation import calibration
 from angry.evaluation.decisions import Aim, fit_offsets
@@ -52,9 +51,11 @@ class Decider:
         offsets = fit_offsets(task, gold, calibration.probabilities(task, logits, temperature), self.aims[name])
         self.tuning[name] = {"temperature": temperature, "offsets": offsets}
 
+    def temperature(self, name: str) -> float:
+        return self.tuning[name]["temperature"] if name in self.tuning else 1.0
+
     def probabilities(self, name: str, logits: np.ndarray) -> np.ndarray:
-        temperature = self.tuning[name]["temperature"] if name in self.tuning else 1.0
-        return calibration.probabilities(self.tasks[name], logits, temperature)
+        return calibration.probabilities(self.tasks[name], logits, self.temperature(name))
 
     def offsets(self, name: str) -> list[float] | None:
         return self.tuning[name]["offsets"] if name in self.tuning else None
@@ -67,12 +68,15 @@ class Decider:
         tuned = decide(task, predicted, self.offsets(name))
         return {**scores(task, gold, predicted, tuned), "argmax": scores(task, gold, predicted)}
 
-    def columns(self, name: str, logits: np.ndarray) -> pd.DataFrame:
-        return prediction_columns(name, self.tasks[name], self.probabilities(name, logits), self.offsets(name))
-
-    def table(self, logits: Mapping[str, np.ndarray]) -> pd.DataFrame:
-        table = pd.concat([self.columns(name, logits[name]) for name in self.tasks], axis=1)
-        for name, conditions in self.conditions.items():
-            met = [label_mask(self.tasks[task], table[task])[:, place] for task, place in conditions]
-            table[name] = table[name].where(np.any(met, axis=0), None)
-        return table
+    def columns(self, logits: Mapping[str, np.ndarray], staged: bool = True) -> dict[str, Any]:
+        """Each task's decisions and probabilities. Unless ``staged``, no task depends on another."""
+        columns: dict[str, Any] = {}
+        chosen: dict[str, np.ndarray] = {}
+        for name, values in logits.items():
+            task, predicted = self.tasks[name], self.probabilities(name, values)
+            chosen[name] = decide(task, predicted, self.offsets(name))
+            columns |= prediction_columns(name, task, predicted, chosen[name])
+            if staged and name in self.conditions:
+                unmet = ~np.any([chosen[earlier][:, place] for earlier, place in self.conditions[name]], axis=0)
+                columns[name][unmet], chosen[name][unmet] = None, False
+        return columns

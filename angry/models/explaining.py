@@ -49,7 +49,7 @@ def _explain(model: "Model", post: str, samples: int) -> Explanation:
         from captum.attr import ShapleyValueSampling
 
     whole = run_network(model.network, model.tasks, [post], 1)
-    decisions, words = model.decider.table(whole.logits).iloc[0], post.split()
+    decisions, words = {key: own[0] for key, own in model.decider.columns(whole.logits).items()}, post.split()
     game, reasons = _Game(model, words), {}
     for name, task in model.tasks.items():
         probabilities = model.decider.probabilities(name, whole.logits[name])[0]

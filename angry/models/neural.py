@@ -12,6 +12,7 @@ from angry.core.batch import Batch
 from angry.core.errors import AngryError, check_range, first_line
 from angry.core.tasks import Task
 from angry.layers.network import Network
+from angry.layers.quantized import is_quantized
 from angry.models.averaging import moving_average, use_averages
 from angry.models.balancing import LOSS_METHODS, FixedWeights
 from angry.models.base import Model
@@ -86,6 +87,8 @@ class NeuralModel(Model):
     def configure_callbacks(self) -> Sequence[Callback]:
         if self.trainer.state.fn != "fit":
             return []
+        if is_quantized(self):
+            raise AngryError("An int8 model cannot be trained. Train the original, and export it again.")
         self._prepare_balancing()
         averaging = [moving_average(self.weight_averaging)] if self.weight_averaging else []
         return [*super().configure_callbacks(), *averaging]

@@ -17,6 +17,7 @@ def model_card(run: Results, repeats: Sequence[Results] = ()) -> str:
     settings = {
         **run.config["model"].get("init_args", {}),
         **{key: value for key, value in data.items() if key not in ("corpora", "root")},
+        "teacher": run.config.get("teacher"),
         **{key: trainer[key] for key in ("max_epochs", "accumulate_grad_batches")},
     }
     posts = [[task, ", ".join(run.tasks[task]["labels"]), *own.values()] for task, own in run.facts["posts"].items()]

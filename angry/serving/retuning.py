@@ -22,9 +22,7 @@ def retune(
     check_apart(output, [run])
     model, stored = Model.load(run, "cpu", trust_code), results.predictions("val", name)
     decider, own = model.decider, model.tasks[name]
-    logits = evidence(own, stored.probabilities) * (
-        decider.tuning[name]["temperature"] if name in decider.tuning else 1
-    )
+    logits = evidence(own, stored.probabilities) * decider.temperature(name)
     decider.aims[name] = Aim.from_spec(aim, own)
     decider.fit(name, stored.gold, logits)
     model.card = ""  # its scores were of other decisions

@@ -22,6 +22,8 @@ def encodable(text: str) -> str:
 
 
 def repair(text: str) -> str:
-    """Undoes what transport did to a post: HTML entities, mojibake and decomposed accents."""
+    """Undoes what transport did to a post: HTML entities, mojibake, decomposed accents and curled quotes."""
     text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]};"), text)
-    return text if text.isascii() else unicodedata.normalize("NFC", ftfy.fix_encoding(encodable(text)))
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", ftfy.fixes.uncurl_quotes(ftfy.fix_encoding(encodable(text))))

@@ -54,3 +54,7 @@ KNOWN = {
     "sample_emotion": Corpus(sources.SAMPLE, "Quickstart: five emotions", readers.SAMPLE_EMOTIONS),
     "sample_target": Corpus(sources.SAMPLE, "Quickstart: target", "target", _TARGETS),
 }
+
+
+def credit_of(corpus: str | None) -> dict[str, str]:
+    return {"credit": KNOWN[corpus].source.credit, "terms": KNOWN[corpus].source.terms} if corpus else {}

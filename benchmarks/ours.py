@@ -1,0 +1,77 @@
+"""AngryBERT, with its private layers. Every function returns seconds, tokenising included."""
+
+import contextlib
+import io
+import json
+import logging
+from tempfile import mkdtemp
+from typing import Any
+
+from lightning import Callback, Trainer
+from timing import now, prediction_seconds
+from workload import BATCH, Workload
+
+import angry
+from angry.cli import main
+from angry.data import Corpora
+from angry.models import AngryBERT
+from angry.serving.exporting import export
+
+for name in ("angry", "lightning.pytorch"):
+    logging.getLogger(name).setLevel(logging.ERROR)
+
+
+class Clock(Callback):
+    seconds = 0.0  # on the class, since angry fit makes its own instance
+
+    def on_train_epoch_start(self, *_: Any) -> None:
+        self.start = now()
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        if trainer.is_last_batch:
+            Clock.seconds = now() - self.start
+
+
+def stock_trainer(work: Workload, precision: Any, normalizer: str = "tweet", **options: Any) -> float:
+    data = Corpora({"hate": {"path": work.table(), "split": "split"}}, batch_size=BATCH)
+    model = AngryBERT(data.tasks, work.encoder, work.vectors, normalizer=normalizer)
+    quiet = {
+        "logger": False,
+        "enable_checkpointing": False,
+        "enable_progress_bar": False,
+        "enable_model_summary": False,
+    }
+    callbacks = [Clock(), *options.get("callbacks", [])]
+    Trainer(accelerator=work.device, devices=1, max_epochs=1, precision=precision, callbacks=callbacks, **quiet).fit(
+        model, data
+    )
+    return Clock.seconds
+
+
+def angry_fit(work: Workload) -> float:
+    work.table().to_csv(work.folder / "posts.csv")
+    config = {
+        "model": {"init_args": {"encoder": work.encoder, "vectors": work.vectors}},
+        "data": {"corpora": {"hate": {"path": str(work.folder / "posts.csv"), "split": "split"}}, "batch_size": BATCH},
+        "trainer": {"accelerator": work.device, "max_epochs": 1, "callbacks": [{"class_path": "ours.Clock"}]},
+    }
+    with contextlib.redirect_stdout(io.StringIO()):
+        main(["fit", f"--config={json.dumps(config)}", f"--out={mkdtemp(dir=work.folder)}", "--report=false"])
+    return Clock.seconds
+
+
+def three_task_model(work: Workload, int8: bool = False, normalizer: str = "tweet") -> Any:
+    sizes = {"hate": ("multiclass", 3), "emotion": ("multilabel", 11), "target": ("multiclass", 3)}
+    tasks: Any = {
+        name: {"kind": kind, "labels": list(map(str, range(n))), "shares": [1 / n] * n}
+        for name, (kind, n) in sizes.items()
+    }
+    folder = mkdtemp(dir=work.folder)
+    AngryBERT(tasks, work.encoder, work.vectors, normalizer=normalizer).save(folder)
+    if int8:
+        export(folder, folder := mkdtemp(dir=work.folder), int8=True)
+    return angry.load(folder, "cpu" if int8 else work.device)
+
+
+def predict(work: Workload, **options: Any) -> float:
+    return prediction_seconds(three_task_model(work, **options).predict, work.shuffled)
