@@ -1,5 +1,6 @@
 """Hugging Face and ONNX Runtime, each on a plain BERT classifier. Every function returns seconds."""
 
+import logging
 import warnings
 from typing import Any
 
@@ -67,6 +68,7 @@ def onnx_runtime_int8(work: Workload) -> float:
     if not fused.get_fused_operator_statistics()["Attention"]:
         raise RuntimeError("ONNX Runtime did not fuse attention, so it would be an unfair peer.")
     fused.save_model_to_file(path)
+    logging.disable(logging.WARNING)  # its advice to fuse the graph first
     quantize_dynamic(path, path, extra_options={"DefaultTensorType": 1})
     session = onnxruntime.InferenceSession(path)
 

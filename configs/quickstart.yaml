@@ -7,6 +7,8 @@ model:
     encoder: sentence-transformers/all-MiniLM-L6-v2
     vectors: encoder
     lr: 1.0e-4
+    head_lr: 2.0e-3
+    task_weights: {emotion: 3}
 data:
   corpora:
     hate: sample_hate
@@ -14,5 +16,4 @@ data:
     target: sample_target
   batch_size: 16
 trainer:
-  max_epochs: 8
-patience: 4
+  max_epochs: 6

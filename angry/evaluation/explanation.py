@@ -38,7 +38,7 @@ class Reason:
 
     @property
     def verdict(self) -> str:
-        subject = "" if self.decision == self.label else f"{self.label} "
+        subject = "" if self.decision in (self.label, [self.label]) else f"{self.label} "
         words = f"{_spelled(self.decision)} ({subject}{self.probability:.2f})"
         return words + {None: "", True: " ✓ right", False: f" ✗ wrong: {_spelled(self.gold)}"}[self.correct]
 

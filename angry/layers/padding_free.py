@@ -99,6 +99,8 @@ def first_token_states(model: Any, token_ids: Sequence[Sequence[int]]) -> Tensor
         states = states + embeddings.token_type_embeddings.weight[0]
     states = dropout(embeddings.LayerNorm(states), _rate(embeddings.dropout))
     blocks = _FAMILIES[model.config.model_type](model)
+    if not torch.is_grad_enabled() and getattr(model.config, "hidden_act", None) == "gelu":
+        blocks = [block._replace(activation=torch.ops.aten.gelu_) for block in blocks]  # in place, while it is in cache
     for block in blocks:
         states = _run(block, states, packing, model.config.num_attention_heads, first_only=block is blocks[-1])
     return states

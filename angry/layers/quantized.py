@@ -14,8 +14,7 @@ def quantize_rows(values: Tensor) -> tuple[Tensor, Tensor]:
     rows = values.reshape(-1, values.shape[-1]).float()
     scales = torch.maximum(rows.amax(dim=1, keepdim=True), -rows.amin(dim=1, keepdim=True)).clamp_(min=1e-9)
     scales /= _LARGEST_INPUT
-    rounded = torch.addcdiv(rows.new_tensor(_INPUT_ZERO + 0.5), rows, scales)
-    return rounded.to(torch.uint8), scales
+    return (rows * scales.reciprocal()).add_(_INPUT_ZERO + 0.5).to(torch.uint8), scales
 
 
 class Int8Linear(nn.Module):

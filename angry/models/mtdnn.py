@@ -26,4 +26,3 @@ class MTDNN(BERT):
         **training: Any,
     ) -> None:
         super().__init__(tasks, encoder, lr=lr, optimizer=optimizer, weight_decay=weight_decay, **training)
-        self.save_hyperparameters()

@@ -48,6 +48,7 @@ class _Tfidf(FittedModel):
         super().__init__(tasks, AllLabels(tasks, linear), **deciding)
         per_task = per_task_weights(tasks, class_weights)
         self.named_tasks["class_weights"] = list(per_task)
+        self.save_hyperparameters()
         self.C = C
         self.label_weights = {name: label_weights(task, per_task.get(name)).numpy() for name, task in tasks.items()}
 
@@ -88,7 +89,6 @@ class TfidfLogistic(_Tfidf):
 
     def __init__(self, tasks: dict[str, Task], C: float = 4.0, **options: Any) -> None:
         super().__init__(tasks, C=C, **options)
-        self.save_hyperparameters()
 
     def classifier(self) -> Any:
         return LogisticRegression(C=self.C, solver="newton-cg")
@@ -99,7 +99,6 @@ class TfidfSVM(_Tfidf):
 
     def __init__(self, tasks: dict[str, Task], C: float = 0.5, **options: Any) -> None:
         super().__init__(tasks, C=C, **options)
-        self.save_hyperparameters()
 
     def classifier(self) -> Any:
         return LinearSVC(C=self.C, random_state=0)
