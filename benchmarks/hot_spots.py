@@ -40,7 +40,14 @@ def _peak(kind: str) -> float:
     with torch.no_grad(), torch.autocast("cpu", enabled=kind == "bf16-mixed"), profile() as timed:
         for _ in range(10):
             layer(*arguments)
-    return 2 * 2048 * 768 * 3072 / min(event.self_cpu_time_total for event in timed.events() if event.name in _PRODUCTS) / 1e3
+    return (
+        2
+        * 2048
+        * 768
+        * 3072
+        / min(event.self_cpu_time_total for event in timed.events() if event.name in _PRODUCTS)
+        / 1e3
+    )
 
 
 def _row(name: str, timed: Any, seconds: float, kind: str) -> list[str]:

@@ -18,7 +18,11 @@ def test_a_format_1_model_predicts_as_it_did(name):
     expected = EXPECTED[EXPECTED["model"] == name].dropna(axis="columns", how="all").reset_index(drop=True)
     table = angry.load(FORMAT_1 / name).predict(expected["text"])
     tolerance = 0.02 if name == "int8" else 1e-4
-    pd.testing.assert_frame_equal(table.select_dtypes("float"), expected.select_dtypes("float")[table.select_dtypes("float").columns], atol=tolerance)
+    pd.testing.assert_frame_equal(
+        table.select_dtypes("float"),
+        expected.select_dtypes("float")[table.select_dtypes("float").columns],
+        atol=tolerance,
+    )
     assert name == "int8" or list(table["hate"]) == list(expected["hate"])
 
 

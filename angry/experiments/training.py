@@ -179,7 +179,7 @@ class TrainingCLI(LightningCLI):
                 write_json(folder.facts, facts)
                 write_text(folder.config, yaml.safe_dump(self.experiment, sort_keys=False, allow_unicode=True))
                 tracking.start(trainer, self.experiment)
-            log.info("Training on %(devices)d x %(hardware)s in %(precision)s.", facts)
+            log.info("Training on %(devices)d x %(hardware)s, with precision %(precision)s.", facts)
             facts |= train(trainer, self.model, self.datamodule, best, resumable, checkpoint)
             if results := test_and_write(trainer, self.model, self.datamodule, folder, facts, config.report):
                 conclude(folder, results)

@@ -7,6 +7,7 @@ import numpy as np
 
 from angry.core.paths import write_text
 from angry.core.tasks import is_multilabel
+from angry.data.tables.writing import unguarded
 from angry.evaluation.calibration import reliability
 from angry.reports import figures, tables
 from angry.reports.clouds import read_mask, word_cloud
@@ -41,6 +42,7 @@ def write_report(results: Results, output: Path | None = None, mask: Path | None
 
 def _training(results: Results) -> dict[str, bytes]:
     logged = results.curves()
+    logged = logged[logged.index < results.facts["steps"]]  # after that, the best epoch is scored again
     plots = {
         "Training loss": {task: f"train/{task}/loss" for task in results.tasks},
         "Validation loss": {task: f"val/{task}/loss" for task in results.tasks},
@@ -69,7 +71,9 @@ def _task(results: Results, name: str, stored: Stored) -> dict[str, Any]:
     return {
         "classes": tables.classes(name, results.metrics["test"][name]),
         "plots": {title: figures.png(figure) for title, figure in plots.items()},
-        "errors": [[*stored.table.loc[row, ["text", "gold", name]], float(confidence[row])] for row in worst],
+        "errors": [
+            [*map(unguarded, stored.table.loc[row, ["text", "gold", name]]), float(confidence[row])] for row in worst
+        ],
     }
 
 
@@ -85,7 +89,9 @@ def _across_tasks(results: Results) -> dict[str, bytes]:
             for label, count in zip(results.tasks[primary]["labels"], classes.sum(axis=0), strict=True)
         ]
         title = f"Predicted {name}, in % of each predicted {primary} class"
-        plots[title] = figures.heatmap((100 * shares).round().astype(int), shares, rows, task["labels"], title=title)
+        plots[title] = figures.heatmap(
+            (100 * shares).round().astype(int), shares, rows, task["labels"], title=title.replace(", ", ",\n", 1)
+        )
     if gates := {name: table[GATE + name].to_numpy(float) for name in results.tasks if GATE + name in table}:
         plots["Gates"] = figures.histograms(gates, "Gates", "A post's mean gate; 1 trusts the shared encoder")
     return {title: figures.png(figure) for title, figure in plots.items()}

@@ -16,6 +16,7 @@ from angry.core.paths import StrPath
 from angry.core.predictions import label_mask
 from angry.core.tasks import UNLABELLED_COLUMN, Task, is_multilabel, probability_columns
 from angry.data.tables import open_table
+from angry.data.tables.writing import unguarded
 
 FORMAT_VERSION = 1
 ALL_TASKS, GATE = "predictions/all_tasks.csv", "gate: "
@@ -69,7 +70,7 @@ class Results:
         time = f"{seconds:.0f} seconds" if seconds < 120 else f"{seconds / 60:,.0f} minutes"
         return (
             f"Trained for {facts['steps']:,} steps in {time} on {facts['devices']} x {facts['hardware']}, "
-            f"in {facts['precision']}. Epoch {facts['best_epoch']} was the best on validation, and is kept."
+            f"with precision {facts['precision']}. Epoch {facts['best_epoch']} was the best on validation, and is kept."
         )
 
     def score(self, split: str, task: str, metric: str, argmax: bool = False) -> float:
@@ -121,8 +122,7 @@ def stored_mask(task: Task, cells: pd.Series) -> np.ndarray:
             return [cell]
         if is_multilabel(task) and cell.startswith('["'):
             return json.loads(cell)
-        first, *rest = cell.split(", ") if is_multilabel(task) else [cell]
-        return [first if first in task["labels"] else first.removeprefix("'"), *rest]  # the guard against formulas
+        return unguarded(cell).split(", ") if is_multilabel(task) else [unguarded(cell)]
 
     codes, distinct = pd.factorize(cells)
     return label_mask(task, map(labels, distinct))[codes]

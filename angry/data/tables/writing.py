@@ -59,6 +59,11 @@ def write_delimited(table: Table, file: TextIO, delimiter: str = ",", exact: boo
     csv.writer(file, delimiter=delimiter).writerows([text(cell) for cell in cells] for cells in rows)
 
 
+def unguarded(cell: str) -> str:
+    """Without the apostrophe that ``write_delimited`` puts before a formula-like cell."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
 def _write_json_lines(table: Table, file: TextIO) -> None:
     keys = distinct_names(table.columns)
     for _, cells in table.rows():
