@@ -1,5 +1,7 @@
 """Labels, splits and the audit, on users' own tables."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -34,6 +36,34 @@ def test_labels_can_be_renamed_merged_dropped_and_missing():
     options = {"labels": {0: "bad", 1: "bad", "spam": None}, "missing": ["?"]}
     assert labels_of([0, 1, "fine", "fine", "spam", "?"], **options) == ["bad", "bad", "fine", "fine", None, None]
     assert labels_of(["a; b", "b", ["a"], []], separator=";") == ["a+b", "b", "a", ""]
+
+
+def test_lists_as_pandas_prints_them_are_lists_and_multi_hot_ones_are_refused():
+    assert labels_of(["['a', 'b']", "['a' 'b']", '["b"]', "[]"]) == ["a+b", "a+b", "b", ""]
+    for cells in ([[1, 0], [1, 1]], ["[0, 1]", "[0. 0.]"]):
+        with pytest.raises(AngryError, match="lists of 0 and 1"):
+            labels_of(cells)
+
+
+def test_a_test_file_with_other_label_names_is_refused():
+    train, test = synthetic.posts(60), synthetic.posts(30, seed=1)
+    with pytest.raises(AngryError, match="test posts that no training post has: 0, 1"):
+        Corpora({"hate": {"path": train, "test_path": test.assign(hate=test["joy"]), "label": "hate"}})
+
+
+@pytest.mark.parametrize("folds", [None, 3])
+def test_a_group_stays_on_one_side_across_merged_files(folds):
+    files = [synthetic.posts(120, seed).assign(author=np.arange(120) // 3 + 10 * seed) for seed in range(2)]
+    authors = {text: author for file in files for text, author in zip(file["text"], file["author"], strict=True)}
+    data = Corpora({"hate": [{"path": file, "label": "hate", "group": "author"} for file in files]}, folds=folds)
+    sides = [{authors[text] for text in posts.texts} for posts in data.splits.values()]
+    assert (sum(map(len, sides)), sum(map(len, data.splits.values()))) == (50, 240)
+
+
+def test_tasks_that_read_different_columns_of_one_file_share_its_split():
+    table = synthetic.posts(120).assign(clean=synthetic.posts(120, seed=1)["text"])
+    data = Corpora({"hate": {"path": table, "label": "hate"}, "joy": {"path": table, "text": "clean", "label": "joy"}})
+    assert all(ids(data, split) == ids(data, split, "joy") for split in data.splits)
 
 
 def test_a_mistyped_label_is_reported_with_its_row():
@@ -130,4 +160,8 @@ def test_the_audit_reports_duplicates_conflicts_and_overlap(cli):
     copies = pd.read_csv("copies.csv")
     assert (list(copies["copy"]), list(copies["conflict"])) == ([1, 1, 2, 2, 3, 3], [True] * 2 + [False] * 4)
     assert "overwrite the input" in cli("audit", "first.csv", "--output", "first.csv", fails=True)
+    Path("a.yaml").write_text("data: {corpora: {hate: {path: first.csv, test_path: copies.csv, label: text}}}")
+    assert "overwrite the input" in cli("audit", "--config=a.yaml", "--output=copies.csv", fails=True)
+    Path("lines.txt").write_text("good day\nGood day!\n")
+    assert "lines.txt 2 2 1" in " ".join(cli("audit", "lines.txt").out.split())
     assert "goemotions" in cli("audit", "--config", "davidson").out

@@ -98,10 +98,7 @@ def test_evaluate_maps_either_sides_labels(run, cli):
 
 def test_evaluate_leaves_out_training_posts_and_scores_shared_labels(model, data, posts_file):
     result = evaluate(model, {"path": posts_file, "label": "hate"})
-    assert (result["posts"], result["left_out_as_trained_on"]) == (
-        len(data.held_out_texts()),
-        data.count("hate", "train"),
-    )
+    assert (result["posts"], result["left_out_as_trained_on"]) == (48, 240 - data.count("hate", "test"))
     assert list(evaluate(model, "semeval2018", "emotion")["per_class"]) == ["anger", "joy"]
 
 

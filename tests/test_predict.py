@@ -70,7 +70,8 @@ def test_the_input_is_never_overwritten(source, run, cli):
 
 
 def test_a_missing_file_is_not_taken_for_a_post(run, cli):
-    assert "does not exist" in cli("predict", run, "psots.csv", fails=True)
+    for name in ("my psots.csv", "posts.xslx", "posts.csv.gz"):
+        assert "does not exist" in cli("predict", run, name, fails=True)
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet"])

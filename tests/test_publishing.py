@@ -57,7 +57,9 @@ def test_word_clouds_keep_inside_a_mask(run, cli):
     mask = Image.new("RGBA", (200, 100))
     mask.paste("black", (0, 0, 100, 100))
     mask.save("mask.png")
-    cli("report", run, "--mask=mask.png", "--output=masked.html")
+    shutil.copytree(run, "run")
+    cli("report", "run", "--mask=mask.png")
+    cli("report", "run", "--output=masked.html")  # the run keeps its mask
     encoded = re.search(r'alt="Word cloud" src="data:image/png;base64,([^"]+)', Path("masked.html").read_text())[1]
     cloud = np.array(Image.open(io.BytesIO(base64.b64decode(encoded))).convert("L"))
     assert cloud[:, :100].min() < 200 and cloud[:, 102:].min() == 255

@@ -110,6 +110,14 @@ def test_a_broken_file_names_its_cause(name, content, cause):
         cells(name)
 
 
+def test_a_short_row_is_padded_unless_it_continues_the_row_above():
+    Path("a.csv").write_text("id,text,label\n1,first\n2,whole,x\n3,first line\nsecond line,x\n")
+    with pytest.raises(AngryError, match="row 5: it and the row above"):
+        open_table("a.csv", ["text"])
+    Path("a.csv").write_bytes("id,text,label\n1,don’t go\n".encode("cp1252"))
+    assert cells("a.csv", ["text"]) == [["1", "don’t go", ""]]
+
+
 def test_two_fitting_sheets_need_a_choice():
     workbook("a.xlsx", First=[HEADER, ROWS[0]], Second=[HEADER, ROWS[2]])
     with pytest.raises(AngryError, match="several sheets: First, Second"):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from angry.core.errors import AngryError
 from angry.text import vectors as vectors_module
-from angry.text.fingerprints import fingerprint, text_hashes
+from angry.text.fingerprints import fingerprint, recognise, remember
 from angry.text.normalizers import NAMES, Normalizer
 from angry.text.vectors import load_vectors
 from angry.text.words import split_words
@@ -57,13 +57,21 @@ def test_no_text_makes_a_normalizer_fail(text):
     for name in NAMES:
         cleaned = Normalizer(name)(text)
         assert all(word.encode() for word in split_words(cleaned))
-    assert len(text_hashes([text])) == 1
+    assert recognise([text], "train", remember([text], "train")).all()
 
 
 def test_copies_share_a_fingerprint_and_other_posts_do_not():
     copies = ["You are wrong &amp; rude", "RT @a: you are WRONG & rude http://t.co/1", "@b You are wrong & rude!!"]
     assert len(set(map(fingerprint, copies))) == 1
     assert len(set(map(fingerprint, [copies[0], "You are right & rude", "🤣", "☹", "@a", "@b"]))) == 6
+
+
+def test_a_retweet_cut_short_and_its_original_recognise_each_other():
+    post = "the quick brown fox jumps over the lazy dog and then runs far into the woods to rest a while"
+    cut, other = f"RT @a: {post[:80]}…", post[:80] + " quite another ending"
+    assert list(recognise([cut, other, "the quick"], "train", remember([post], "train"))) == [True, False, False]
+    assert recognise([post], "train", remember([cut], "train")).all()
+    assert not recognise([post], "train", remember([post], "val")).any()
 
 
 ODD_WORDS = ["the", "\x85", "a\xa0b", ". . .", "the", "1", "é"]

@@ -11,7 +11,7 @@ def run(command: str, arguments: list[str]) -> None:
         "--plot", "--output", metavar="FILE", help="with show: labels and lengths, as .png, .svg or .pdf"
     )
     parser.add_table_options()
-    parser.add_argument("--label", nargs="+", metavar="COLUMN", help='with a file: its labels (default: "label")')
+    parser.add_label_options()
     parser.add_root_option()
     options = parser.parse_intermixed_args(arguments)
     action, *names = options.words or ["list"]

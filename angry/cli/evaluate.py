@@ -10,9 +10,7 @@ def run(command: str, arguments: list[str]) -> None:
     parser.add_model_options()
     parser.add_argument("corpus", metavar="CORPUS | FILE", help="a known corpus, or a labelled table")
     parser.add_table_options()
-    parser.add_argument(
-        "--label", nargs="+", metavar="COLUMN", help='the labels; several if multi-label (default: "label")'
-    )
+    parser.add_label_options()
     parser.add_argument("--task", help="the model's task (default: its first)")
     parser.add_argument(
         "--map",

@@ -1,5 +1,6 @@
 """Shows every task's prediction for a post, the words that drove it, and the gate."""
 
+import re
 from typing import Any
 
 from angry.cli.parsing import Parser, is_file_argument, load_model, output_file, typed_posts
@@ -62,7 +63,11 @@ def _labels(task: Any, cell: str) -> Any:
     from angry.data.labels import label_key
 
     spellings = {label_key(label): label for label in task["labels"]}
-    keys = [label_key(part) for part in (cell.split(",") if task["kind"] == "multilabel" else [cell]) if part.strip()]
+    keys = [
+        label_key(part)
+        for part in (re.split("[,;|]", cell) if task["kind"] == "multilabel" else [cell])
+        if part.strip()
+    ]
     for key in keys:
         check_choice("gold label", key, spellings)
     labels = [spellings[key] for key in keys]

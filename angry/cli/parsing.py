@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Collection
 from pathlib import Path
@@ -21,7 +22,12 @@ class Parser(argparse.ArgumentParser):
     def add_table_options(self) -> None:
         self.add_argument("--text", metavar="COLUMN", help='the column of posts (default: "text")')
         self.add_argument("--sheet", help="the workbook's sheet, if several have that column")
-        self.add_argument("--encoding", help="for text that is not UTF-8, UTF-16, Windows-1252 or Mac Roman")
+        self.add_argument("--encoding", help="for text that is not UTF-8, UTF-16 or Windows-1252")
+
+    def add_label_options(self) -> None:
+        self.add_argument("--label", nargs="+", metavar="COLUMN", help='several if multi-label (default: "label")')
+        self.add_argument("--separator", help="between the labels in one cell, if multi-label")
+        self.add_argument("--split-column", metavar="COLUMN", help="a column of train, val and test")
 
     def add_model_options(self) -> None:
         self.add_argument("model", help="a model folder, a run folder or a Hugging Face Hub id")
@@ -47,7 +53,8 @@ def load_model(options: argparse.Namespace) -> Any:
 
 def corpus_spec(name: str, options: argparse.Namespace) -> dict[str, Any]:
     """A known corpus's name, or a file with the table options given, as ``corpora`` takes it."""
-    given = {key: getattr(options, key, None) for key in ("text", "label", "group", "sheet", "encoding")}
+    given = {key: getattr(options, key, None) for key in ("text", "label", "separator", "group", "sheet", "encoding")}
+    given["split"] = getattr(options, "split_column", None)
     if given["label"] and len(given["label"]) == 1:
         (given["label"],) = given["label"]
     return {"path": name, **given} if "." in name or os.path.isfile(name) else {"corpus": name}
@@ -55,13 +62,12 @@ def corpus_spec(name: str, options: argparse.Namespace) -> dict[str, Any]:
 
 def is_file_argument(posts: list[str], column: str | None) -> bool:
     """Whether the words after the model name a table, or are posts."""
-    from angry.data.tables import SUFFIXES
-
     if len(posts) == 1 and (column or os.path.isfile(posts[0])):
         return True
     if column or any(map(os.path.isfile, posts)):
         raise AngryError("Give one table (with --text to name its column), or posts in quotes, not both or several.")
-    return len(posts) == 1 and posts[0].lower().endswith(SUFFIXES) and "://" not in posts[0]
+    named_like_a_file = r"\S+\.[a-z][a-z\d]{1,6}|.*\.(csv|tsv|txt|jsonl?|parquet|xlsx?|ods)"
+    return len(posts) == 1 and "://" not in posts[0] and bool(re.fullmatch(named_like_a_file, posts[0], re.IGNORECASE))
 
 
 def typed_posts(posts: list[str]) -> list[str]:

@@ -6,6 +6,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from angry.core.errors import AngryError
 from angry.core.paths import StrPath, data_root
@@ -80,19 +81,27 @@ class Collection:
 
     def split(self, splitting: Splitting) -> np.ndarray:
         """Each post's split. Copies of a post that any task holds out are ``LEFT_OUT`` of training."""
-        primary = next(iter(self.labels))
-        splits = np.concatenate(
-            [
-                splitting.assign(
-                    source.splits,
-                    clusters(self.fingerprints[span], source.groups),
-                    self.labels[next(iter(source.specs))].values[span],
-                    primary in source.specs,
-                )
-                for source, span in zip(self.sources, self.spans, strict=True)
-            ]
-        )
+        splits = np.empty(len(self.texts), dtype=object)
+        for family in self._families():
+            parts = []
+            for place in family:
+                source, span = self.sources[place], self.spans[place]
+                values = self.labels[next(iter(source.specs))].values[span]
+                parts.append((source.splits, values, self.tasks[0] in source.specs))
+            rows = np.concatenate([np.arange(self.spans[place].start, self.spans[place].stop) for place in family])
+            links = [[group for place in family for group in self.sources[place].linked_groups()]]
+            if len(family) > 1:
+                links.append([row for place in family for row in self.sources[place].linked_rows()])
+            splits[rows] = splitting.assign_together(parts, clusters([self.fingerprints[row] for row in rows], *links))
         labelled = np.any([labels.labelled for labels in self.labels.values()], axis=0)
         held_out = labelled & ((splits == "val") | (splits == "test"))
         splits[(splits == "train") & np.isin(self.copies, self.copies[held_out])] = LEFT_OUT
         return splits
+
+    def _families(self) -> list[list[int]]:
+        """Sources that share a task or a file, and so one split."""
+        related = [
+            [a.origin == b.origin or bool(a.specs.keys() & b.specs.keys()) for a in self.sources] for b in self.sources
+        ]
+        count, family = connected_components(np.array(related), directed=False)
+        return [np.flatnonzero(family == number).tolist() for number in range(count)]

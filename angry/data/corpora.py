@@ -1,7 +1,9 @@
 """The Lightning data module."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -111,8 +113,20 @@ class Corpora(LightningDataModule):
         shares = [round(float(share), 6) for share in positives / np.maximum(known, 1)]
         return {"kind": "multilabel" if labels.multilabel else "multiclass", "labels": labels.names, "shares": shares}
 
+    def _check_labels_are_taught(self, task: str) -> None:
+        untaught = np.array(self.tasks[task]["shares"]) == 0
+        for split in SPLITS[1:]:
+            present = (self.splits[split].values[task] == 1) & untaught
+            names = listing(compress(self.tasks[task]["labels"], present.any(axis=0)))
+            message = f'Task "{task}" has labels among its {split} posts that no training post has: {names}.'
+            if present.any(axis=1).sum() > self.count(task, split) / 2:
+                raise AngryError(f'{message} Give all files the same label names, or rename them under "labels".')
+            if present.any():
+                log.warning(message)
+
     def _describe(self, task: str, collection: Collection) -> None:
         counts = [self.count(task, split) for split in SPLITS]
+        self._check_labels_are_taught(task)
         rows = sum(len(source.texts) for source in collection.sources if task in source.specs)
         notes = {
             "copies of held-out posts left out of training": self.left_out[task],
@@ -124,8 +138,8 @@ class Corpora(LightningDataModule):
     def training_posts(self) -> Batch:
         return self.splits["train"].batch([np.arange(len(self.splits["train"]))])
 
-    def held_out_texts(self) -> list[str]:
-        return [*self.splits["val"].texts, *self.splits["test"].texts]
+    def held_out_texts(self, splits: Sequence[str] = SPLITS[1:]) -> list[str]:
+        return [text for split in splits for text in self.splits[split].texts]
 
     def train_dataloader(self) -> TrainingLoader:
         seed = int(os.environ.get("PL_GLOBAL_SEED", 0))  # set by seed_everything, and the same on every device

@@ -25,10 +25,12 @@ def copies(fingerprints: Sequence[str]) -> np.ndarray:
     return np.array([numbers.setdefault(roots.get(key, key), len(numbers)) for key in fingerprints], dtype=np.int64)
 
 
-def clusters(fingerprints: Sequence[str], groups: Sequence[str]) -> np.ndarray:
-    """A number per post, equal for posts that are linked through copies or a shared group."""
-    copy = copies(fingerprints)
-    grouped = np.flatnonzero([group != "" for group in groups])
-    group = len(copy) + pd.factorize(np.array(groups, dtype=object)[grouped])[0]
-    links = coo_array((np.ones(len(grouped)), (copy[grouped], group)), shape=(2 * len(copy),) * 2)
-    return pd.factorize(connected_components(links, directed=False)[1][copy])[0]
+def clusters(fingerprints: Sequence[str], *groupings: Sequence[str]) -> np.ndarray:
+    """A number per post, equal for posts that are linked through copies or a shared, non-empty group."""
+    cluster = copies(fingerprints)
+    for groups in groupings:
+        grouped = np.flatnonzero([group != "" for group in groups])
+        group = len(cluster) + pd.factorize(np.array(groups, dtype=object)[grouped])[0]
+        links = coo_array((np.ones(len(grouped)), (cluster[grouped], group)), shape=(2 * len(cluster),) * 2)
+        cluster = pd.factorize(connected_components(links, directed=False)[1][cluster])[0]
+    return cluster

@@ -18,6 +18,8 @@ from angry.data.specs import Spec
 
 MAX_LABELS = 1000
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d{1,2})?")
+_PRINTED_ITEM = r"""'[^']*'|"[^"]*"|-?[\d.]++"""
+_PRINTED_LIST = re.compile(rf"\s*\[\s*(?:(?:{_PRINTED_ITEM})[\s,]*+)*+\]\s*")
 _MARKS = {
     **dict.fromkeys(["1", "true", "yes", "y", "sí", "si", "sì", "verdadero", "vero"], 1.0),
     **dict.fromkeys(["0", "false", "no", "n", "falso"], 0.0),
@@ -114,9 +116,23 @@ def _marks(cells: pd.Series, missing: set[str]) -> np.ndarray:
     return marks
 
 
+def _as_list(cell: Any) -> Any:
+    """pandas writes a list into a CSV as ``['a', 'b']``, or an array as ``['a' 'b']``."""
+    if isinstance(cell, str) and _PRINTED_LIST.fullmatch(cell):
+        return [item.strip("'\"") for item in re.findall(_PRINTED_ITEM, cell)]
+    return cell
+
+
 def _named_labels(spec: Spec, cells: pd.Series, missing: set[str], source: str) -> Labels:
     """From a column of label names, or of lists of them."""
-    multilabel = spec.separator is not None or any(isinstance(cell, list | tuple | set) for cell in cells)
+    cells = cells.map(_as_list)
+    lists = [cell for cell in cells if isinstance(cell, list | tuple | set)]
+    multilabel = spec.separator is not None or bool(lists)
+    if any(len(set(keys := list(map(label_key, cell)))) < len(keys) and set(keys) <= {"0", "1"} for cell in lists):
+        raise AngryError(
+            f'The column "{cells.name}" of {source} holds lists of 0 and 1, which do not name their labels. '
+            "Give each label a column of its own, and list those columns under label."
+        )
 
     def names(cell: Any) -> list[str] | None:
         if not isinstance(cell, list | tuple | set):

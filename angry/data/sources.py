@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +41,24 @@ class PostSource:
     cells: pd.DataFrame
     groups: list[str]
     splits: np.ndarray
-    specs: dict[str, Spec] = field(default_factory=dict)
+    specs: dict[str, Spec]
+
+    @property
+    def _spec(self) -> Spec:
+        return next(iter(self.specs.values()))
+
+    @property
+    def origin(self) -> Hashable:
+        return KNOWN[self._spec.corpus].source if self._spec.corpus else _identity(self._spec.path)
+
+    def linked_groups(self) -> list[str]:
+        """An author may be in several of a user's files; a known corpus's numbers mean nothing outside it."""
+        return [group and f"{self._spec.corpus}:{group}" for group in self.groups]
+
+    def linked_rows(self) -> list[str]:
+        """Equal for one row of a file, whichever column its posts are taken from."""
+        sheet = f"{self.origin}:{name_key(self._spec.sheet)}"
+        return ["" if self._spec.corpus else f"{sheet}:{row}" for row in self.cells.index]
 
 
 def read_sources(tasks: Mapping[str, Sequence[Spec]], root: Path, may_download: bool = True) -> list[PostSource]:

@@ -77,7 +77,7 @@ def _parse(task: str, entry: Any) -> Spec:
         raise AngryError(f'Task "{task}" has an empty list under label. Name at least one column.')
     # YAML reads a header such as 2021 as a number.
     spec.label = list(dict.fromkeys(map(str, spec.label))) if isinstance(spec.label, list | tuple) else str(spec.label)
-    for option in ("text", "id", "group", "split", "sheet"):
+    for option in ("text", "id", "group", "split", "sheet", "separator", "encoding"):
         value = getattr(spec, option)
         setattr(spec, option, None if value is None or value is False else str(value))
     return spec

@@ -49,6 +49,25 @@ class Splitting:
                 splits[train[deal(cluster[train], values[train], [1 - share, share], random) == 1]] = part
         return splits
 
+    def assign_together(
+        self, sources: Sequence[tuple[np.ndarray, np.ndarray, bool]], cluster: np.ndarray
+    ) -> np.ndarray:
+        """For several sources, each with the arguments of ``assign``. A cluster goes where its first source puts it."""
+        settled, parts, start = np.full(len(cluster), "", dtype=object), [], 0
+        for given, values, primary in sources:
+            own = cluster[start : (start := start + len(given))]
+            splits, earlier = self.assign(given, own, values, primary), settled[own]
+            given = np.full(len(given), "train") if primary and self.folds else given
+            follows = (given == "train") & (earlier != "")
+            official = np.isin(earlier, list(set(given) - {"train"}))  # such a set takes in no other posts
+            splits[follows] = np.where(official, LEFT_OUT, earlier)[follows]
+            for split in ("train", "val", "test"):
+                settled[own[splits == split]] = split
+            parts.append(splits)
+        splits = np.concatenate(parts)
+        splits[(splits == "train") & np.isin(cluster, cluster[(splits == "val") | (splits == "test")])] = LEFT_OUT
+        return splits
+
 
 def deal(cluster: np.ndarray, values: np.ndarray, shares: Sequence[float], random: np.random.RandomState) -> np.ndarray:
     """A part number per post, in proportion to ``shares``, in time linear in the posts.

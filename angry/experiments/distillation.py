@@ -32,11 +32,7 @@ def teach(student: Model, data: Corpora, source: str, unlabelled: Sequence[Any],
     for name, task in data.tasks.items():
         if name not in teacher.tasks or set(teacher.tasks[name]["labels"]) != set(task["labels"]):
             raise AngryError(f'The teacher has no task "{name}" with the labels {listing(task["labels"])}.')
-    if leaked := int(teacher.trained_on(held_out).sum()):
-        raise AngryError(
-            f"The teacher was trained on {leaked:,} of the validation and test posts. "
-            "Give the student the teacher's corpora, fold and split_seed."
-        )
+    teacher.check_held_out(data, "The teacher was")
     offered = [text for entry in unlabelled for text in _texts(entry, data_root(root)) if text.strip()]
     known = [*held_out, *train.texts]
     numbers = pd.Series(copies([fingerprint(text) for text in [*known, *offered]]))

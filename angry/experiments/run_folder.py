@@ -19,10 +19,10 @@ from angry.data.posts import Posts
 from angry.data.tables import open_table, write_table
 from angry.models import Model
 from angry.models.predicting import run_network
-from angry.reports.results import ALL_TASKS, GATE
+from angry.reports.results import ALL_TASKS, GATE, MASK
 
 _CONTENTS = (
-    *("metrics.json", "run.json", "config.yaml", "report.html"),
+    *("metrics.json", "run.json", "config.yaml", "report.html", MASK),
     *("model", "predictions", "checkpoints", "logs", "hatecheck"),
 )
 _SAMPLE = 600

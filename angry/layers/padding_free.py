@@ -110,7 +110,7 @@ def _run(block: _Block, states: Tensor, packing: Packing, heads: int, first_only
     device = states.device.type
     # One cast serves three products; autocast would make one for each.
     inputs = states.to(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else states
-    shared = [quantize_rows(inputs)] if isinstance(block.key, Int8Linear) else []
+    shared: list[Any] = [quantize_rows(inputs)] if isinstance(block.key, Int8Linear) else []
     key, value = block.key(inputs, *shared), block.value(inputs, *shared)
     if first_only:
         states, inputs, shared = states[packing.first_tokens], inputs[packing.first_tokens], []

@@ -27,7 +27,7 @@ from angry.models.explaining import explain
 from angry.models.losses import TaskLoss
 from angry.models.predicting import as_posts, run_network
 from angry.models.targets import aligned_targets
-from angry.text.fingerprints import text_hashes
+from angry.text.fingerprints import recognise, remember
 
 
 class Model(LightningModule):
@@ -44,7 +44,7 @@ class Model(LightningModule):
     Attributes:
         scored: Each task's predictions from the latest validation or test pass.
         scores: Each task's scores from that pass.
-        seen: Hashes of the training posts.
+        seen: Hashes of the training and validation posts.
         card: The model card, in Markdown, that its run wrote.
     """
 
@@ -94,16 +94,25 @@ class Model(LightningModule):
         """
         return explain(self, as_posts(texts), gold or {}, samples)
 
-    def trained_on(self, texts: Iterable[str]) -> np.ndarray:
-        """Which posts, or copies of them, were among the training posts."""
-        return np.isin(text_hashes(as_posts(texts)), self.seen)
+    def trained_on(self, texts: Iterable[str], split: str = "train") -> np.ndarray:
+        """Which posts, or copies of them, were among the training posts; or, for ``val``, the validation posts."""
+        return recognise(as_posts(texts), split, self.seen)
+
+    def check_held_out(self, data: TrainingData, subject: str) -> None:
+        """For a model that another is built on. ``subject`` starts the message."""
+        # Openings alone could match posts that the split rightly told apart.
+        if leaked := int(recognise(data.held_out_texts(), "train", self.seen, by_opening=False).sum()):
+            raise AngryError(
+                f"{subject} trained on {leaked:,} of the validation and test posts. "
+                "Use the corpora, fold and split_seed of that training."
+            )
 
     def adapt(self, texts: Sequence[str]) -> None:
         """Fits vocabularies to the training posts. ``Trainer.fit`` calls it; in your own loop, call it first."""
         readers = text_readers(self)
         for reader in readers:
             reader.adapt(texts)
-        self.seen = np.union1d(self.seen, text_hashes(texts))
+        self.seen = np.union1d(self.seen, remember(texts, "train"))
         if cut := sum(map(any, zip(*(reader.truncated(texts) for reader in readers), strict=True))):
             log.info("%s of %s training posts are too long, and are truncated.", f"{cut:,}", f"{len(texts):,}")
 
@@ -140,6 +149,7 @@ class Model(LightningModule):
                     for name in names:
                         check_choice(f"task in {option}", name, dict.fromkeys([*self.tasks, *data.all_task_names]))
                 self.adapt(data.training_posts().texts)
+                self.seen = np.union1d(self.seen, remember(data.held_out_texts(["val"]), "val"))
         return []
 
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:

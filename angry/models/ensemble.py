@@ -83,9 +83,4 @@ class Ensemble(FittedModel):
 
     def adapt(self, texts: Sequence[str]) -> None:
         """The members are trained already, perhaps on posts that are now held out."""
-        held_out = self.trainer.datamodule.held_out_texts()  # type: ignore[attr-defined]
-        if leaked := int(self.trained_on(held_out).sum()):
-            raise AngryError(
-                f"The members were trained on {leaked:,} of the validation and test posts. "
-                "Give the ensemble the corpora, fold and split_seed that they all had."
-            )
+        self.check_held_out(self.trainer.datamodule, "The members were")  # type: ignore[attr-defined]

@@ -2,7 +2,7 @@
 
 ``model.json`` holds the class, its arguments and what was tuned on validation. Each ``TextSource``
 writes a folder of its own, ``weights.safetensors`` holds all other weights, and
-``seen.safetensors`` the hashes of the training posts.
+``seen.safetensors`` the hashes of the training and validation posts.
 """
 
 import inspect

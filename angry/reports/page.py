@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from angry.core.paths import write_text
 from angry.core.tasks import is_multilabel
@@ -12,14 +13,17 @@ from angry.evaluation.calibration import reliability
 from angry.reports import figures, tables
 from angry.reports.clouds import read_mask, word_cloud
 from angry.reports.rendering import render
-from angry.reports.results import ALL_TASKS, GATE, Results, Stored, stored_mask
+from angry.reports.results import ALL_TASKS, GATE, MASK, Results, Stored, stored_mask
 
 _ERRORS, _CLOUDS = 15, 6
 
 
 def write_report(results: Results, output: Path | None = None, mask: Path | None = None) -> Path:
     """``mask`` is a picture whose dark shape the word clouds fill."""
-    shape = None if mask is None else read_mask(mask)
+    kept = results.path / MASK
+    shape = read_mask(mask or kept) if mask or kept.is_file() else None
+    if shape is not None and mask and output is None:  # for when the report is next written
+        Image.fromarray(shape).save(kept)
     stored = {task: results.predictions("test", task) for task in results.metrics["test"]}
     with figures.drawing():
         page = render(

@@ -19,6 +19,7 @@ from angry.data.tables import open_table
 from angry.data.tables.writing import unguarded
 
 FORMAT_VERSION = 1
+MASK = "report-mask.png"
 ALL_TASKS, GATE = "predictions/all_tasks.csv", "gate: "
 
 

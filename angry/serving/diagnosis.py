@@ -75,7 +75,9 @@ def evaluate(
     collection = Collection({name: corpus}, root)
     labels, own = collection.read_labels(name), model.tasks[name]
     if labels.multilabel != is_multilabel(own):
-        raise AngryError(f'One of the corpus and task "{name}" is multi-label, and the other is not. Try --task.')
+        raise AngryError(
+            f'One of the corpus and task "{name}" is multi-label, and the other is not. Try --task or --separator.'
+        )
     names, ours, theirs = _common_labels(own, labels.names, mapping or {})
     common: Task = {"kind": own["kind"], "labels": names, "shares": []}
     gold = np.column_stack([_merged_gold(labels.values[:, columns], labels.multilabel) for columns in theirs])
@@ -84,12 +86,16 @@ def evaluate(
     check_choice("split", split, ["all", *dict.fromkeys(splits)])
     labelled = ~np.isnan(gold).all(axis=1) if labels.multilabel else (gold == 1).any(axis=1) & labels.labelled
     rows = np.flatnonzero(labelled & ((splits == split) | (split == "all")))
-    seen = model.trained_on([collection.texts[row] for row in rows])
+    texts = [collection.texts[row] for row in rows]
+    # Validation posts chose the epoch and the offsets, so they count as seen unless a split names them.
+    seen = model.trained_on(texts) | (model.trained_on(texts, "val") & (split == "all"))
     if seen.all():
         raise AngryError(f"No post is left to score: {len(rows):,} have a label, and the model was trained on them.")
     if seen.any():
         log.info(
-            "%s of %s posts were in the model's training data, and are left out.", f"{seen.sum():,}", f"{len(rows):,}"
+            "%s of %s posts were in the model's training or validation data, and are left out.",
+            f"{seen.sum():,}",
+            f"{len(rows):,}",
         )
     rows = rows[~seen]
     chosen, probabilities = _predict(model, name, [collection.texts[row] for row in rows])

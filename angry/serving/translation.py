@@ -75,5 +75,5 @@ class Translated:
         table["truncated"] |= np.array([done[post][1] for post in posts], dtype=bool)
         return table.set_index(texts.index) if isinstance(texts, pd.Series) else table
 
-    def trained_on(self, texts: Iterable[str]) -> np.ndarray:
-        return self.model.trained_on(texts)
+    def trained_on(self, texts: Iterable[str], split: str = "train") -> np.ndarray:
+        return self.model.trained_on(texts, split)

@@ -31,7 +31,24 @@ def fingerprint(text: str) -> str:
     return letters or "".join(content.split()).strip(":") or text.strip()
 
 
-def text_hashes(texts: Iterable[str]) -> np.ndarray:
-    """A 64-bit number per post, equal for copies, from which the post cannot be read back."""
-    digests = (hashlib.blake2b(fingerprint(text).encode(), digest_size=8).digest() for text in texts)
+def _hashes(keys: Iterable[str]) -> np.ndarray:
+    """64-bit numbers, from which no post can be read back."""
+    digests = (hashlib.blake2b(key.encode(), digest_size=8).digest() for key in keys)
     return np.frombuffer(b"".join(digests), dtype="<i8").astype(np.int64)
+
+
+def remember(texts: Iterable[str], split: str) -> np.ndarray:
+    """Hashes of the posts, and of their openings, which is all that a retweet cut short shares with its original."""
+    keys = set(map(fingerprint, texts))
+    openings = (f"{key[:_SHORTEST_PREFIX]} {key.endswith(CUT_SHORT)}" for key in keys if len(key) >= _SHORTEST_PREFIX)
+    return _hashes(f"{split} {key}" for key in (*keys, *openings))
+
+
+def recognise(texts: Iterable[str], split: str, remembered: np.ndarray, by_opening: bool = True) -> np.ndarray:
+    """Which posts are copies of remembered ones. Openings count only where one of the two was cut short."""
+    keys = list(map(fingerprint, texts))
+    forms = [keys]
+    if by_opening:
+        forms.append([f"{key[:_SHORTEST_PREFIX]} True" for key in keys])
+        forms.append([f"{key[:_SHORTEST_PREFIX]} False" if key.endswith(CUT_SHORT) else key for key in keys])
+    return np.any([np.isin(_hashes(f"{split} {key}" for key in form), remembered) for form in forms], axis=0)

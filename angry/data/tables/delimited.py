@@ -118,12 +118,18 @@ def _until_broken(rows: Iterator[Row]) -> Iterator[Row]:
 
 
 def _rows(file: TextFile, dialect: Dialect, header: Header, needed: int) -> Iterator[Row]:
-    width = len(header.cells)
+    width, previous = len(header.cells), 0
     for number, cells in records(file, dialect):
         # In a table of one column, "" is an empty post; elsewhere a blank row is layout.
         empty_post = width == 1 and cells == [""]
         if number <= header.number or (is_blank(cells) and not empty_post):
             continue
+        if len(cells) < width and previous + len(cells) == width + 1 and previous < width:
+            raise AngryError(
+                f"{file.name}, row {number}: it and the row above look like one row with a line break in it. "
+                "Put quotes around that cell, or give both rows all their separators."
+            )
+        previous = len(cells)
         if len(cells) != width:
             if len(cells) < needed or not is_blank(cells[width:]):
                 raise AngryError(

@@ -27,7 +27,7 @@ def open_table(source: Any, columns: Sequence[str], sheet: str | None = None, en
         columns: The columns that it must have, the posts first. With none, a ``.txt`` file has
             a post per line, and any other needs a column ``text``.
         sheet: The sheet of a workbook, where several have those columns.
-        encoding: For a text file that is not in UTF-8, UTF-16, Windows-1252 or Mac Roman.
+        encoding: For a text file that is not in UTF-8, UTF-16 or Windows-1252.
     """
     wanted = list(columns) or ["text"]
     if isinstance(source, pd.DataFrame):

@@ -70,7 +70,9 @@ def read_parquet(path: Path, columns: Sequence[str]) -> Table:
         raise AngryError(f"Cannot read {path.name} as Parquet: {first_line(error)} Export it again.") from error
 
 
-def read_frame(frame: pd.DataFrame, columns: Sequence[str], name: str = "The DataFrame") -> Table:
+def read_frame(frame: pd.DataFrame, columns: Sequence[str]) -> Table:
+    name = frame.attrs.get("name", "The DataFrame")
+
     def rows() -> Iterator[Row]:
         for number, cells in enumerate(frame.itertuples(index=False, name=None), start=1):
             yield number, [None if pd.isna(cell) is True else _builtin(cell) for cell in cells]

@@ -9,10 +9,11 @@ from pathlib import Path
 import chardet
 
 from angry.core.errors import AngryError
+from angry.core.log import log
 from angry.data.tables.table import MAX_CELL_CHARACTERS, Row, Table, cell_too_long, count_rows
 
-# What editors and spreadsheets write for English, Spanish and Italian.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "mac-roman"]
+# What editors and spreadsheets write today for English, Spanish and Italian.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _SAMPLE_BYTES = 2**17
 _MAX_LINE = 8 * MAX_CELL_CHARACTERS
 
@@ -22,8 +23,11 @@ class TextFile:
         self.path, self.name = path, path.name
         try:
             self.encoding = codecs.lookup(encoding or self._encoding()).name
+            "".encode(self.encoding)  # refuses codecs that are not for text
         except LookupError as error:
             raise AngryError(f'Unknown encoding "{encoding}". Use a name such as utf-8 or cp1251.') from error
+        if self.encoding == "cp1252" and encoding is None:  # almost any bytes pass for it
+            log.info("%s is read as Windows-1252. If its letters come out wrong, name its encoding.", self.name)
 
     def _encoding(self) -> str:
         with self.path.open("rb") as file:
