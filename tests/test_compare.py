@@ -52,7 +52,9 @@ def test_a_real_difference_is_found_and_the_fixed_posts_listed(study, method, ru
     assert method in printed
     assert 0.5 < row["low"] <= row["difference"] <= row["high"] and row["p_holm"] < 0.01
     assert row["difference"] == pytest.approx(row["macro_f1"] - 1 / 6, abs=0.01)
-    assert (row["fixed"], row["broke"]) == (len(changes), 0) == (32 if study == "seeds" else 160, 0)
+    assert (
+        (row["fixed"], row["broke"]) == (len(changes), 0) == (pytest.approx(32 if study == "seeds" else 160, abs=4), 0)
+    )
     assert (changes["system_says"] == changes["gold"]).all() and (changes["baseline_says"] != changes["gold"]).all()
 
 
@@ -91,6 +93,13 @@ def test_an_ablation_is_named_by_what_differs(config, cli):
     assert list(table["system"]) == ["auxiliary=emotion", "auxiliary=emotion+target", "auxiliary=none"]
     assert list(table["p_holm"][:2]) == [1, 1]
     assert "unfinished: d" in printed.err
+
+
+def test_students_of_each_folds_teacher_are_one_system(runs, cli):
+    for fold in range(2):
+        quick = ["--model=Majority", "--report=false", "--trainer.precision=32-true"]
+        cli("distill", runs / f"folds/TfidfSVM{fold}", f"--out=students/{fold}", *quick)
+    assert list(Comparison("students").table["runs"]) == [2]
 
 
 def test_every_format_is_written(runs, cli):

@@ -114,6 +114,33 @@ def test_ten_steps_equal_four_a_kill_and_six_more(flags, config, cli, monkeypatc
     assert read("cut", "metrics.json") == read("whole", "metrics.json")
 
 
+def test_overwriting_with_bad_settings_keeps_the_earlier_run(run, config, cli):
+    shutil.copytree(run, "run")
+    before = sorted(Path("run").rglob("*"))
+    for flag in ("--model.balancing=pcgard", "--trainer.val_check_interval=1000"):
+        cli("fit", "--config", config, "--out=run", "--overwrite", flag, fails=True)
+        assert sorted(Path("run").rglob("*")) == before
+        assert read("run", "config.yaml") == read(run, "config.yaml")
+
+
+def test_neither_a_resume_nor_a_test_reaches_posts_that_were_trained_on(run, config, cli, monkeypatch):
+    assert "was trained on" in cli("test", "--ckpt_path", run, "--data.split_seed=1", fails=True)
+    synthetic.posts().to_csv("a.csv")
+    monkeypatch.setattr("angry.experiments.training.test_and_write", lambda *_: Path("killed").read_text())
+    cli("fit", "--config", config, "--out=run", "--data.corpora={hate: {path: a.csv, label: hate}}", fails=True)
+    synthetic.posts().iloc[::-1].to_csv("a.csv")
+    assert "data has changed" in cli("fit", "--out=run", "--resume", fails=True)
+    assert "no run in absent" in cli("fit", "--out=absent", "--resume", fails=True)
+
+
+def test_a_flag_wins_over_a_sections_own_file(cli):
+    Path("data.yaml").write_text("corpora: {hate: {path: a.csv, label: first}}")
+    printed = cli("fit", "--data.corpora.hate.label=second", "--data=data.yaml", "--print_config").out
+    assert yaml.safe_load(printed)["data"]["corpora"] == {"hate": {"path": "a.csv", "label": "second"}}
+    assert "--model.filters" in cli("fit", "--model.help", "cnn").out
+    assert "--config quickstart" in cli("fit", fails=True)
+
+
 def test_a_checkpoint_neither_overrides_flags_nor_relabels(run, cli):
     checkpoint = run / "checkpoints/best.ckpt"
     assert "model.init_args.fusion is 'sum' here" in cli(
@@ -192,6 +219,8 @@ def test_another_model_starts_from_its_own_defaults(switch, config, cli, vectors
         ("--config=inner.yaml", 'Did you mean "encoder"'),
         ("--config=broken.yaml", "broken.yaml is not valid YAML"),
         ("--config=sweeps/folds", "angry sweep"),
+        ("--seed_everything=-1", "seed_everything must be between"),
+        ("--model.filters=3", 'AngryBERT has no argument "filters"'),
         ("--trainer.accelerator=gpu", "trainer's settings"),
     ],
 )

@@ -97,8 +97,17 @@ def test_a_random_sweep_follows_its_distributions_and_can_be_extended():
     assert plan(path, count=3) == trials[:3]
 
 
-def test_a_changed_config_is_a_new_run():
-    path, names = sweep_file({"x": {"value": 1}}, ["angry", "fit", "--config", "mine.yaml", "${args}"]), set()
+def test_a_grown_sweep_keeps_its_finished_runs_and_a_pointless_one_is_refused(cli):
+    cli("sweep", sweep_file({"x": {"values": [0, 2]}, "y": {"values": [0]}}), "--out=out")
+    grown = sweep_file({"x": {"values": [0, 2]}, "y": {"values": [0, 1]}})
+    assert cli("sweep", grown, "--out=out", "--dry-run").out.count("skip") == 2
+    assert "varies y" in cli("sweep", grown, "--y=5", fails=True)
+    assert "${args}" in cli("sweep", sweep_file({"x": {"values": [0, 2]}}, ["python", "worker.py"]), fails=True)
+
+
+@pytest.mark.parametrize("flag", ["--config", "-c", "--model"])
+def test_a_changed_config_is_a_new_run(flag):
+    path, names = sweep_file({"x": {"value": 1}}, ["angry", "fit", flag, "mine.yaml", "${args}"]), set()
     for content in ("patience: 1", "patience: 1  # the same", "patience: 2"):
         Path("mine.yaml").write_text(content)
         names.add(plan(path)[0].name)

@@ -191,6 +191,16 @@ def test_gradient_balancing_gives_torchjds_own_gradients(data, encoder):
         )
 
 
+def test_with_one_task_per_step_a_gradient_balancer_changes_nothing(posts_file, vectors):
+    data, weights = Corpora(synthetic.corpora(posts_file), schedule="round_robin"), []
+    for balancing in ("fixed", "pcgrad"):
+        seed_everything(0, verbose=False)
+        model = CNN(data.tasks, vectors, balancing=balancing)
+        synthetic.trainer(max_steps=5).fit(model, data)
+        weights.append(list(model.parameters()))
+    torch.testing.assert_close(*weights)
+
+
 def test_an_unknown_balancer_is_refused_before_training(data, vectors):
     with pytest.raises(AngryError, match='Did you mean "pcgrad"'):
         synthetic.trainer().fit(CNN(data.tasks, vectors, balancing="pcgard"), data)

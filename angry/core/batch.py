@@ -32,12 +32,14 @@ class Targets:
 class Batch:
     """Raw posts of all tasks, each once. A task with no labelled post here is not in ``targets``.
 
-    ``positions`` gives each post's place in its split, to match predictions with ids.
+    ``positions`` gives each post's place in its split, to match predictions with ids. ``idle`` names
+    the tasks that have no post in this step on any device.
     """
 
     texts: list[str]
     positions: np.ndarray
     targets: dict[str, Targets]
+    idle: Sequence[str] = ()
 
     @property
     def rows(self) -> Rows:

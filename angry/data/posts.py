@@ -1,6 +1,8 @@
 """The labelled posts of one split."""
 
-from collections.abc import Collection, Sequence
+import hashlib
+import json
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,6 +31,14 @@ class Posts:
     def lengths(self) -> np.ndarray:
         return np.array([len(text) for text in self.texts])
 
+    def digest(self, positions: Iterable[int] | None = None, task: str | None = None) -> str:
+        """Changes with the posts or their labels: by default all of them, for every task."""
+        rows = list(range(len(self)) if positions is None else positions)
+        summary = hashlib.sha256(json.dumps([self.texts[row] for row in rows]).encode())
+        for name in [task] if task else self.values:
+            summary.update(json.dumps([self.labels[name], self.values[name][rows].tolist()]).encode())
+        return summary.hexdigest()[:16]
+
     def batch(self, shares: Sequence[np.ndarray], rank: int = 0, tasks: Collection[str] | None = None) -> Batch:
         """One device's batch, with every label that its posts have for ``tasks``.
 
@@ -44,4 +54,5 @@ class Posts:
             if len(rows) and (tasks is None or task in tasks):
                 scale = len(shares) * len(rows) / int(labelled[step].sum())
                 targets[task] = Targets(rows.tolist(), self.values[task][own[rows]], self.labels[task], scale)
-        return Batch([self.texts[position] for position in own], own, targets)
+        idle = [task for task, has in self.labelled.items() if not has[step].any() or (tasks and task not in tasks)]
+        return Batch([self.texts[position] for position in own], own, targets, idle)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from angry import models
-from angry.core.errors import AngryError, check_choice, listing
+from angry.core.errors import AngryError, check_choice, did_you_mean, listing
 from angry.core.log import log
 from angry.experiments.configs import find_config, read_yaml
 from angry.experiments.overrides import flag_value, overridden
@@ -47,8 +47,10 @@ def standard_arguments(arguments: Sequence[str]) -> list[str]:
         if flag in ("--model", "--model.class_path") and value:
             is_file = value.endswith((".yaml", ".yml"))
             sections.append(_model_section(read_yaml(Path(value)) if is_file else flag_value(value)))
-        elif flag == "--data" and isinstance(section := flag_value(value or ""), Mapping):
-            contents.append({"data": section})
+        elif flag == "--data" and value:
+            contents.append({"data": _config(value)})
+        elif flag == "--model.help" and value:
+            return [f"{flag}={class_path(_model_class(value))}"]
         elif flag != "--config":
             flags.append((flag, "true" if value is None and flag in _SWITCHES else value))
     cls, settings = _final_model(sections)
@@ -64,6 +66,10 @@ def standard_arguments(arguments: Sequence[str]) -> list[str]:
             corpora = overridden(corpora, flag.removeprefix("--data.corpora."), value, "corpus")
         elif name in _PORTABLE and name not in argument_names(cls):  # so that one flag serves a sweep over models
             log.info("%s has no use for %s.", cls.__name__, flag)
+        elif flag.startswith("--model.") and name not in (known := {*argument_names(cls), "help"}):
+            raise AngryError(
+                f'{cls.__name__} has no argument "{name}".{did_you_mean(name, known)} See --model.help {cls.__name__}.'
+            )
         elif flag.startswith("--model.") and inner:
             settings[name] = overridden(settings.get(name), inner, value, _SHORT_FORMS.get(name))
         elif text is None:
@@ -123,6 +129,8 @@ def _saved_config(arguments: Sequence[str]) -> list[str]:
     given = dict(_pairs(arguments))
     out, checkpoint = given.get("--out"), given.get("--ckpt_path")
     folders = [Path(out)] if out and "--resume" in given else []
+    if folders and not (folders[0] / "run.json").is_file() and not any(flag.startswith("--data") for flag in given):
+        raise AngryError(f"There is no run in {out} to resume. Check the path, or give --config to start one.")
     if checkpoint:
         folders += [Path(checkpoint), *Path(checkpoint).parents[:2]]
     return [str(folder / "config.yaml") for folder in folders if (folder / "run.json").is_file()][:1]

@@ -1,6 +1,7 @@
 """``angry compare`` from Python."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -15,6 +16,7 @@ from angry.data.tables import WRITABLE, open_table, write_table
 from angry.evaluation.significance import holm
 from angry.experiments.pairing import Paired, pair
 from angry.experiments.systems import System, choose_system, find_systems
+from angry.reports.results import Results
 from angry.reports.tables import MEASURES, Grid
 
 
@@ -60,11 +62,8 @@ class Comparison:
             else ["weighted_f1", *(f"f1:{x}" for x in hateful_labels(own))]
         )
         self.metrics, self.split, self.argmax = list(metrics or ["macro_f1", *usual]), split, argmax
-        sign = -1 if self.metrics[0] in ("ece", "loss") else 1
-        self.best = max(self.systems, key=lambda system: sign * system.validation(self.task, self.metrics[0], argmax))
-        self.best_run = max(
-            self.best.runs.values(), key=lambda run: sign * run.score("val", self.task, self.metrics[0], argmax)
-        )
+        self.best = max(self.systems, key=lambda system: self._merit(self._validation(system.runs.values())))
+        self.best_run = max(self.best.runs.values(), key=lambda run: self._merit(self._validation([run])))
         self.baseline = None if baseline is None else choose_system(self.systems, baseline)
         self.pairs: dict[str, Paired] = {
             system.name: pair(system, self.baseline, split, self.task, self.metrics[0], argmax)
@@ -74,12 +73,22 @@ class Comparison:
         adjusted = dict(zip(self.pairs, holm([own.difference.p for own in self.pairs.values()]), strict=True))
         self.table = pd.DataFrame([self._row(system, adjusted) for system in self.systems])
 
+    def _validation(self, runs: Iterable[Results]) -> float:
+        """NaN if a run was not validated."""
+        return fmean(
+            run.score("val", self.task, self.metrics[0], self.argmax) if run.metrics["val"] else math.nan
+            for run in runs
+        )
+
+    def _merit(self, score: float) -> float:
+        return -math.inf if math.isnan(score) else -score if self.metrics[0] in ("ece", "loss") else score
+
     def values(self, system: System, metric: str) -> list[float]:
         return [system.runs[repeat].score(self.split, self.task, metric, self.argmax) for repeat in sorted(system.runs)]
 
     def _row(self, system: System, adjusted: dict[str, float]) -> dict[str, Any]:
         row: dict[str, Any] = {"system": system.name, "runs": len(system.runs)}
-        row |= {"validation": system.validation(self.task, self.metrics[0], self.argmax), "best": system is self.best}
+        row |= {"validation": self._validation(system.runs.values()), "best": system is self.best}
         for metric in self.metrics:
             values = self.values(system, metric)
             row |= {metric: fmean(values), f"{metric}_sd": stdev(values) if len(values) > 1 else None}
@@ -134,18 +143,15 @@ class Comparison:
         ]
         if any(system.runs.keys() != self.systems[0].runs.keys() for system in self.systems):
             notes.append("The systems have different seeds or folds, so their means are not like for like.")
-        if len({self._data_of(system) for system in self.systems}) > 1:
-            notes.append(
-                "The systems were scored on different corpora or splits, so their means are not like for like."
-            )
+        rows_by_split = {
+            (repeat.split_seed, repeat.fold, run.facts["scored_rows"][self.split][self.task])
+            for system in self.systems
+            for repeat, run in system.runs.items()
+        }
+        if len(rows_by_split) > len({entry[:2] for entry in rows_by_split}):
+            notes.append("Runs of one split were scored on different posts or labels, so they are not like for like.")
         rows = [cells(row) for row in self.table.to_dict("records")]
         return Grid(f"{self.task}, on the {self.split} split", header, rows, notes, self.systems.index(self.best))
-
-    def _data_of(self, system: System) -> str:
-        keys = (f"data.corpora.{self.task}", "data.folds", "data.test_share")
-        return str(
-            sorted((k, str(v)) for k, v in system.settings.items() if k.startswith(keys) and "soft_labels" not in k)
-        )
 
     def write(self, path: StrPath) -> None:
         """The suffix chooses: .md, .tex, a table of numbers such as .csv, or a plot as .png, .svg or .pdf."""
@@ -169,7 +175,7 @@ class Comparison:
         return self.grid().markdown()
 
 
-def _any_run(system: System) -> Any:
+def _any_run(system: System) -> Results:
     return next(iter(system.runs.values()))
 
 

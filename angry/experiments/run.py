@@ -69,6 +69,8 @@ def test_and_write(
         model.scores, model.scored = {}, {}
         score(model, data, verbose=False)
         metrics[split] = model.scores
+        rows = {task: data.splits[split].digest(own.positions, task) for task, own in model.scored.items()}
+        facts.setdefault("scored_rows", {})[split] = rows
         if trainer.is_global_zero:
             folder.write_predictions(split, model, data.splits[split])
     if not trainer.is_global_zero:

@@ -3,10 +3,12 @@
 import json
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
 import pandas as pd
@@ -35,7 +37,6 @@ class RunFolder:
         self.path = path
         self.config, self.facts, self.metrics = path / "config.yaml", path / "run.json", path / "metrics.json"
         self.best, self.last = path / "checkpoints" / "best.ckpt", path / "checkpoints" / "last.ckpt"
-        self._lock = FileLock(path / ".lock", blocking=False)
 
     @classmethod
     def new(cls, name: str) -> "RunFolder":
@@ -63,30 +64,42 @@ class RunFolder:
             advice = "a finished run. Add" if self.metrics.exists() else "an unfinished run. Add --resume to go on,"
             raise AngryError(f"{self.path} holds {advice} --overwrite to replace it, or give --out a new folder.")
 
-    def claim(self, resume: bool, overwrite: bool) -> None:
-        """Takes the folder for this process, and empties it of an earlier run unless that is resumed."""
+    @contextmanager
+    def claimed(self, resume: bool, overwrite: bool, has_trained: Callable[[], bool]) -> Iterator[None]:
+        """Takes the folder for this process, and empties it of an earlier run unless that is resumed.
+
+        The earlier run is put back if the new one fails before its first step.
+        """
         self.path.mkdir(parents=True, exist_ok=True)
         try:
-            self._lock.acquire()
+            lock = FileLock(self.path / ".lock", blocking=False).acquire()
         except Timeout as error:
             raise AngryError(
                 f"Another run is writing to {self.path}. Wait for it, or give --out a new folder."
             ) from error
-        self.check_free(resume, overwrite)
-        if not resume:
-            for path in (self.path / name for name in _CONTENTS if name != "run.json"):
-                shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
-        for leftover in self.path.glob("**/.angry-*"):  # of a write that was killed
-            shutil.rmtree(leftover)
+        with lock:
+            self.check_free(resume, overwrite)
+            for leftover in list(self.path.glob("**/.angry-*")):  # of a process that was killed
+                shutil.rmtree(leftover, ignore_errors=True)
+            earlier, later = (Path(mkdtemp(prefix=".angry-", dir=self.path)) for _ in range(2))
+            try:
+                if not resume:
+                    _move_contents(self.path, earlier)
+                yield
+            except BaseException:
+                if not resume and not has_trained():
+                    _move_contents(self.path, later)
+                    _move_contents(earlier, self.path)
+                raise
+            finally:
+                for scratch in (earlier, later):
+                    shutil.rmtree(scratch)
 
     def run_id(self, resume: bool) -> str:
         """Random, and the same after a resume, so that W&B continues one run."""
         if resume and self.facts.is_file():
             return json.loads(self.facts.read_bytes())["id"]
         return secrets.token_hex(6)
-
-    def release(self) -> None:
-        self._lock.release()
 
     def write_predictions(self, split: str, model: Model, posts: Posts) -> None:
         for task, table in _prediction_tables(model, posts):
@@ -110,6 +123,12 @@ class RunFolder:
         table.insert(0, "id", [posts.ids[row] for row in positions])
         table = table.assign(**{GATE + name: gates for name, gates in outputs.gates.items()})
         write_table(open_table(table, ["id"]), self.path / ALL_TASKS)
+
+
+def _move_contents(source: Path, target: Path) -> None:
+    for name in _CONTENTS:
+        if (source / name).exists():
+            (source / name).rename(target / name)
 
 
 def _prediction_tables(model: Model, posts: Posts) -> Iterator[tuple[str, pd.DataFrame]]:

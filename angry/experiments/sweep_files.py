@@ -11,7 +11,7 @@ import random
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice, pairwise, product
 from pathlib import Path
 from typing import Any
@@ -29,10 +29,15 @@ _DEFAULT_COMMAND = ["${env}", "${interpreter}", "${program}", "${args}"]
 
 @dataclass
 class Trial:
-    """One run. Its ``name`` changes with anything that would change its result."""
+    """One run. Its ``digest`` changes with its command and configs; ``label`` is for people."""
 
-    name: str
+    label: str = field(compare=False)
+    digest: str
     command: list[str]
+
+    @property
+    def name(self) -> str:
+        return f"{self.label}-{self.digest}"
 
 
 def plan(path: Path, extra: Sequence[str] = (), count: int | None = None) -> list[Trial]:
@@ -62,10 +67,12 @@ def plan(path: Path, extra: Sequence[str] = (), count: int | None = None) -> lis
     if len(points) > MAX_RUNS:
         raise AngryError(f"{path.name} makes more than {MAX_RUNS:,} runs, the limit. Use fewer values, or --count.")
     varied = [key for key in points[0] if any(point[key] != points[0][key] for point in points)]
-    if sweep["method"] == "random" or count:
-        varied = [key for key, spec in sweep["parameters"].items() if "value" not in spec]
-    trials = (_trial(sweep, point, varied, extra) for point in points)
-    return list({trial.name: trial for trial in trials}.values())
+    if fixed := [key for key in varied if any(flag.partition("=")[0] == f"--{key}" for flag in extra)]:
+        raise AngryError(f"The sweep varies {fixed[0]}, and --{fixed[0]} would give every run the same. Remove one.")
+    trials = {trial.digest: trial for trial in (_trial(sweep, point, varied, extra) for point in points)}
+    if varied and len(trials) == 1:
+        raise AngryError('Every run would get the same command. Put "${args}" into the sweep\'s command.')
+    return list(trials.values())
 
 
 def _checked(parameters: Mapping[str, Any]) -> Mapping[str, Mapping[str, Any]]:
@@ -158,9 +165,8 @@ def _trial(sweep: Mapping[str, Any], point: Mapping[str, Any], varied: Sequence[
     command += extra
     if any(re.fullmatch(r"--(out|resume|overwrite)(=.*)?", part) for part in command):
         raise AngryError("angry sweep gives each run its own folder. Remove --out, --resume and --overwrite.")
-    configs = [
-        value for flag, value in pairwise(part for own in command for part in own.split("=", 1)) if flag == "--config"
-    ]
+    pairs = pairwise(part for own in command for part in own.split("=", 1))
+    configs = [value for flag, value in pairs if flag in ("--config", "-c") or value.endswith((".yaml", ".yml"))]
     identity = [
         [part for part in command if not part.startswith("--wandb")],
         [read_yaml(find_config(c)) for c in configs],
@@ -170,7 +176,7 @@ def _trial(sweep: Mapping[str, Any], point: Mapping[str, Any], varied: Sequence[
         "angry": [sys.executable, "-m", "angry"],
         "python": [sys.executable],
     }  # this environment's, on any PATH
-    return Trial(f"{_slug(point, varied)}-{digest}", launchers.get(command[0], command[:1]) + command[1:])
+    return Trial(_slug(point, varied), digest, launchers.get(command[0], command[:1]) + command[1:])
 
 
 def _slug(point: Mapping[str, Any], varied: Sequence[str]) -> str:

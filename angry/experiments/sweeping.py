@@ -9,6 +9,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -37,7 +38,10 @@ class Sweep:
     """Each trial gets the folder ``NAME`` and the file ``NAME.log``, and ``NAME.failed`` if it fails."""
 
     def __init__(self, folder: Path, trials: Sequence[Trial], environment: Mapping[str, str]) -> None:
-        self.folder, self.trials, self.environment = folder, trials, environment
+        self.folder, self.environment = folder, environment
+        # A run keeps its name when the sweep grows, and its label would now be longer.
+        labels = {file.stem.rpartition("-")[2]: file.stem.rpartition("-")[0] for file in folder.glob("*.log")}
+        self.trials = [replace(trial, label=labels.get(trial.digest, trial.label)) for trial in trials]
         self._children: list[subprocess.Popen[bytes]] = []
         self._stopping, self._starting = False, threading.Lock()
 

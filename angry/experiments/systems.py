@@ -1,10 +1,10 @@
 """Sorting a folder's runs into systems: runs that differ only in their seed, fold or split."""
 
 import json
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 from typing import Any, NamedTuple
 
 from angry.core.errors import AngryError, listing
@@ -17,7 +17,7 @@ _INCIDENTAL = (
     *("wandb", "wandb_model", "wandb_texts", "model.cosine_every"),
     *(f"trainer.{key}" for key in ("logger", "enable_progress_bar", "enable_model_summary", "enable_checkpointing")),
     *(f"trainer.{key}" for key in ("log_every_n_steps", "default_root_dir", "profiler", "num_sanity_val_steps")),
-    *("trainer.accelerator", "trainer.precision"),
+    "trainer.accelerator",
 )
 
 
@@ -33,9 +33,6 @@ class System:
     runs: dict[Repeat, Results]
     name: str = ""
 
-    def validation(self, task: str, metric: str, argmax: bool) -> float:
-        return fmean(run.score("val", task, metric, argmax) for run in self.runs.values())
-
 
 def _flat(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in config.items():
@@ -45,20 +42,37 @@ def _flat(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
             yield f"{prefix}{key}", value
 
 
+def _settings(run: Results) -> dict[str, Any]:
+    settings = {key: value for key, value in _flat(run.config) if key not in _INCIDENTAL}
+    settings["data.auxiliary"] = list(run.tasks)[1:]  # "all" has two spellings
+    # Each fold has its own teacher or members, and what counts is their settings.
+    if settings.get("teacher"):
+        settings["teacher"] = _kind_of(settings["teacher"], run)
+    if "model.members" in settings:
+        settings["model.members"] = [_kind_of(member, run) for member in settings["model.members"]]
+    return settings
+
+
+def _kind_of(source: str, user: Results) -> str:
+    if not is_finished(Path(source)) or Path(source).resolve() == user.path.resolve():
+        return source
+    run = Results(source)
+    return f"{run.model_name}-{zlib.crc32(json.dumps(_settings(run), sort_keys=True).encode()) % 16**4:04x}"
+
+
 def find_systems(folders: Sequence[Path]) -> list[System]:
-    found = sorted(
-        {file.parent.resolve(): file.parent for folder in folders for file in folder.rglob("run.json")}.values()
+    files = (
+        file for folder in folders for file in folder.rglob("run.json") if not file.parent.name.startswith(".angry-")
     )
+    found = sorted({file.parent.resolve(): file.parent for file in files}.values())
     if unfinished := [folder.name for folder in found if not is_finished(folder)]:
         log.warning("Left out, as unfinished: %s.", listing(unfinished, 5))
     if failed := [file.stem for folder in folders for file in folder.rglob("*.failed") if file.stem not in unfinished]:
         log.warning("Left out, as failed: %s.", listing(failed, 5))
     systems: dict[str, System] = {}
     for run in map(Results, filter(is_finished, found)):
-        settings = dict(_flat(run.config))
-        repeat = Repeat(settings["data.split_seed"], settings["data.fold"] or 0, settings["seed_everything"])
-        settings = {key: value for key, value in settings.items() if key not in _INCIDENTAL}
-        settings["data.auxiliary"] = list(run.tasks)[1:]  # "all" has two spellings
+        data, settings = run.config["data"], _settings(run)
+        repeat = Repeat(data["split_seed"], data["fold"] or 0, run.config["seed_everything"])
         system = systems.setdefault(json.dumps(settings, sort_keys=True, default=str), System(settings, {}))
         if (first := system.runs.setdefault(repeat, run)) is not run:
             log.warning("Left out %s: it repeats %s, with the same seed and split.", run.path, first.path)

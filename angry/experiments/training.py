@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,8 @@ from lightning.pytorch.callbacks import Checkpoint, ProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import CSVLogger
 from lightning.pytorch.utilities import rank_zero_only
-from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
-from angry.core.errors import AngryError, check_range, first_line
+from angry.core.errors import AngryError, check_range
 from angry.core.log import log
 from angry.core.paths import write_json, write_text
 from angry.data import Corpora
@@ -22,7 +22,7 @@ from angry.experiments import configs, tracking
 from angry.experiments.arguments import config_names, standard_arguments
 from angry.experiments.checkpoints import AtomicCheckpoints, KeepBest, Resumable
 from angry.experiments.distillation import teach
-from angry.experiments.parser import ConfigParser
+from angry.experiments.parser import ConfigParser, lightning_errors
 from angry.experiments.progress import Progress
 from angry.experiments.restoring import build_model, check_same
 from angry.experiments.run import conclude, describe_run, test_and_write, train
@@ -108,6 +108,7 @@ class TrainingCLI(LightningCLI):
     def _set_seed(self) -> None:
         if self.config.seed_everything is False:
             self.config.seed_everything = True  # still random, but recorded, so that the run can be repeated
+        check_range("seed_everything", self.config.seed_everything, 0, 2**32 - 1)
         super()._set_seed()
 
     def _parse_ckpt_path(self) -> None:
@@ -126,9 +127,17 @@ class TrainingCLI(LightningCLI):
         parts.model = None
         self.config_init = self.parser.instantiate_classes(parts)
         self.datamodule = self.config_init.data
+        self.data_digest = [posts.digest() for posts in self.datamodule.splits.values()]
+        resuming = config.resume and self.folder and self.folder.last.is_file()
+        if resuming and self.folder and json.loads(self.folder.facts.read_bytes())["data"] != self.data_digest:
+            raise AngryError(
+                f"The data has changed since the run in {config.out} began. Restore it, or start a new run."
+            )
         self.model = build_model(
             self.experiment["model"], self.datamodule.tasks, config.ckpt_path, self.command == "fit"
         )
+        if config.ckpt_path:
+            self.model.check_held_out(self.datamodule, f"{config.ckpt_path} was")
         if config.teacher and self.command == "fit":
             teach(self.model, self.datamodule, config.teacher, config.unlabelled, config.data.root)
 
@@ -154,10 +163,8 @@ class TrainingCLI(LightningCLI):
         if settings["enable_progress_bar"] is not False and not any(isinstance(bar, ProgressBar) for bar in own):
             own.append(Progress())
         settings.update(callbacks=[*own, *callbacks], plugins=[*plugins, AtomicCheckpoints()])
-        try:
+        with lightning_errors():
             return Trainer(**settings)
-        except (MisconfigurationException, ValueError) as error:
-            raise AngryError(f"The trainer's settings do not work here: {first_line(error)}") from error
 
     def _fit(self) -> None:
         config = self.config
@@ -171,11 +178,11 @@ class TrainingCLI(LightningCLI):
         if config.wandb or config.wandb_model or config.wandb_texts or tracking.started_by_an_agent():
             loggers.append(tracking.wandb_logger(folder.path, run_id))
         self.trainer = trainer = self._trainer(loggers, [best, resumable])
-        facts = {**describe_run(trainer), "id": run_id}
+        facts = {**describe_run(trainer), "id": run_id, "data": self.data_digest}
         checkpoint = folder.last if config.resume and folder.last.is_file() else config.ckpt_path
-        try:
+        with ExitStack() as held, lightning_errors():
             if _is_first_process():
-                folder.claim(config.resume, config.overwrite)
+                held.enter_context(folder.claimed(config.resume, config.overwrite, lambda: trainer.global_step > 0))
                 write_json(folder.facts, facts)
                 write_text(folder.config, yaml.safe_dump(self.experiment, sort_keys=False, allow_unicode=True))
                 tracking.start(trainer, self.experiment)
@@ -184,8 +191,6 @@ class TrainingCLI(LightningCLI):
             if results := test_and_write(trainer, self.model, self.datamodule, folder, facts, config.report):
                 conclude(folder, results)
                 tracking.finish(trainer, results, config.wandb_model, config.wandb_texts)
-        finally:
-            folder.release()
 
     def _new_folder(self) -> RunFolder:
         if _is_first_process():
@@ -198,7 +203,8 @@ class TrainingCLI(LightningCLI):
         if not self.config.ckpt_path:
             log.warning("No --ckpt_path was given, so these are the scores of an untrained model.")
         self.trainer = self._trainer([], [])
-        getattr(self.trainer, self.command)(self.model, self.datamodule, verbose=False)
+        with lightning_errors():
+            getattr(self.trainer, self.command)(self.model, self.datamodule, verbose=False)
         if self.trainer.is_global_zero:
             show_scores("test" if self.command == "test" else "validation", self.model.scores)
 

@@ -104,7 +104,7 @@ class Model(LightningModule):
         if leaked := int(recognise(data.held_out_texts(), "train", self.seen, by_opening=False).sum()):
             raise AngryError(
                 f"{subject} trained on {leaked:,} of the validation and test posts. "
-                "Use the corpora, fold and split_seed of that training."
+                "Use the corpora, fold and split_seed of that training; or angry evaluate, which leaves them out."
             )
 
     def adapt(self, texts: Sequence[str]) -> None:

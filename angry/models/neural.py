@@ -76,6 +76,7 @@ class NeuralModel(Model):
         per_task = per_task_weights(tasks, class_weights)
         self.named_tasks |= {"task_weights": list(self.task_weights), "class_weights": list(per_task)}
         self.losses = nn.ModuleList(TaskLoss(task, per_task.get(name), focal_gamma) for name, task in tasks.items())
+        self._idle = set(tasks)  # with no post since the last optimiser step
         self._balancing = balancing, balancing_options or {}
         self._aggregator: list[Any] = []  # made when training starts, so that predicting needs no torchjd
         try:
@@ -117,6 +118,7 @@ class NeuralModel(Model):
             self._prepare_balancing()
         elif self.cosine_every and (self.global_step + 1) % self.cosine_every == 0:
             self._log_cosines(batch)
+        self._idle.intersection_update(batch.idle)
         losses: dict[str, Tensor] = {}
         if self._aggregator:
             shared = self.network.shared_parameters()
@@ -165,6 +167,14 @@ class NeuralModel(Model):
         if losses and not (distributed and len(losses) < len(self.tasks)):
             return zero
         return sum((0 * weights.flatten()[0] for weights in self.parameters() if weights.requires_grad), zero)
+
+    def on_before_optimizer_step(self, optimizer: Any) -> None:
+        # DDP and gradient balancing leave zeros, on which momentum and decay would still move an idle task's layers.
+        shared = set(self.network.shared_parameters()) if self._idle else set()
+        for task in self._idle if len(self.network.branches) else ():
+            for weights in set(self.network.branch(task).parameters()) - shared:
+                weights.grad = None
+        self._idle = set(self.tasks)
 
     def on_train_batch_end(self, outputs: Any, batch: Batch, batch_idx: int) -> None:
         if batch_idx + 1 == self.trainer.num_training_batches:  # before the epoch's checkpoint is written
