@@ -1,11 +1,13 @@
 """What the machine can do."""
 
 import platform
+from functools import cache
 from typing import Any
 
 import torch
 
 
+@cache
 def cpu_has_bf16() -> bool:
     features = torch.cpu.get_capabilities()
     return bool(features.get("avx512_bf16") or features.get("amx_bf16"))

@@ -1,6 +1,7 @@
 """Recurrent layers over padded posts."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor, nn
@@ -30,12 +31,10 @@ class Recurrent(nn.Module):
         self.cell = cell(input_width, units, batch_first=True)
 
     def forward(self, states: States) -> States:
-        values = states.values
-        if values.device.type != "cpu" or not torch.is_autocast_enabled("cpu") or cpu_has_bf16():
-            return states._replace(values=self.cell(values)[0])
-        # oneDNN's recurrent kernels cannot emulate bf16.
-        with torch.autocast("cpu", enabled=False):
-            return states._replace(values=self.cell(values.to(self.cell.get_parameter("weight_ih_l0").dtype))[0])
+        dtype = self.cell.get_parameter("weight_ih_l0").dtype
+        emulated = states.values.device.type == "cpu" and not cpu_has_bf16()  # which oneDNN's LSTM cannot do
+        with torch.autocast("cpu", enabled=False) if emulated else nullcontext():
+            return states._replace(values=self.cell(states.values.to(dtype))[0].to(dtype))
 
 
 class BiLSTM(nn.Module):
