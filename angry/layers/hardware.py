@@ -28,6 +28,6 @@ def device_name(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
     if device.type == "cpu":
-        threads = torch.get_num_threads()
-        return f"{torch.cpu.get_capabilities().get('cpu_name') or platform.machine()}, {threads} thread{'s' * (threads > 1)}"
+        name, threads = torch.cpu.get_capabilities().get("cpu_name") or platform.machine(), torch.get_num_threads()
+        return f"{name}, {threads} thread{'s' * (threads > 1)}"
     return device.type
