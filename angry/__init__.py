@@ -1,6 +1,6 @@
 """Multi-task hate-speech detection."""
 
-from os import PathLike
+import os
 from typing import TYPE_CHECKING
 
 from angry.core.errors import AngryError
@@ -11,15 +11,22 @@ if TYPE_CHECKING:
 __all__ = ["AngryError", "load"]
 __version__ = "0.1.0"
 
+# Huge pages spare a CPU step most of its page faults. PyTorch reads this once, as it is imported.
+if os.path.isdir("/sys/kernel/mm/transparent_hugepage"):
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
-def load(source: str | PathLike[str], device: str | None = None, trust_code: bool = False) -> "Model":
+
+def load(
+    source: str | os.PathLike[str], device: str | None = None, trust_code: bool = False, precision: str = "auto"
+) -> "Model":
     """Opens a saved model, ready to predict.
 
     Args:
         source: A model folder, a run folder or a Hugging Face Hub id.
         device: Where to run it. The default is a GPU if there is one.
         trust_code: Lets the model import classes from outside this library.
+        precision: ``fp32`` or ``bf16``. The default is bf16 where the device has it.
     """
     from angry.models import Model  # torch takes seconds to import
 
-    return Model.load(source, device, trust_code)
+    return Model.load(source, device, trust_code, precision)

@@ -1,5 +1,7 @@
 """The ``angry`` command. Each subcommand is imported only when it is run."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -40,6 +42,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if command == "--version":
         print(f"angry {angry.__version__}")
         return
+    if arguments is None:  # the process is ours; collecting among the libraries' million objects costs seconds
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal that lacks emoji still gets its results
     try:

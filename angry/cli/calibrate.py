@@ -5,7 +5,7 @@ from angry.cli.parsing import Parser
 
 def run(command: str, arguments: list[str]) -> None:
     parser = Parser(command, __doc__)
-    parser.add_argument("run", help="a run folder")
+    parser.add_model_argument("run", "a run folder")
     aims = parser.add_mutually_exclusive_group(required=True)
     aims.add_argument("--precision", type=float, help="flag as many posts as this precision allows")
     aims.add_argument("--recall", type=float, help="flag as few posts as this recall needs")
@@ -14,7 +14,6 @@ def run(command: str, arguments: list[str]) -> None:
     parser.add_argument("--label", help='the label that the aim is for (default: "hate" or "hateful")')
     parser.add_argument("--task", help="default: the primary task")
     parser.add_argument("--output", "-o", required=True, metavar="DIR", help="the new model's folder")
-    parser.add_argument("--trust-code", action="store_true", help="let the model import classes from outside angry")
     options = parser.parse_args(arguments)
 
     from angry.reports.tables import classes

@@ -7,13 +7,13 @@ from angry.cli.parsing import Parser, is_file_argument, load_model, output_file,
 from angry.core.errors import AngryError, check_choice, check_range
 from angry.core.log import log
 from angry.core.paths import write_text
+from angry.core.tasks import is_multilabel
 
 
 def run(command: str, arguments: list[str]) -> None:
     parser = Parser(command, __doc__)
     parser.add_model_options()
-    parser.add_argument("posts", nargs="*", metavar="FILE | POST", help="a table, or posts in quotes; none reads stdin")
-    parser.add_table_options()
+    parser.add_posts_argument()
     parser.add_argument(
         "--gold",
         action="append",
@@ -63,12 +63,8 @@ def _labels(task: Any, cell: str) -> Any:
     from angry.data.labels import label_key
 
     spellings = {label_key(label): label for label in task["labels"]}
-    keys = [
-        label_key(part)
-        for part in (re.split("[,;|]", cell) if task["kind"] == "multilabel" else [cell])
-        if part.strip()
-    ]
+    keys = [label_key(part) for part in (re.split("[,;|]", cell) if is_multilabel(task) else [cell]) if part.strip()]
     for key in keys:
         check_choice("gold label", key, spellings)
     labels = [spellings[key] for key in keys]
-    return labels if task["kind"] == "multilabel" else next(iter(labels), None)
+    return labels if is_multilabel(task) else next(iter(labels), None)

@@ -5,10 +5,9 @@ from angry.cli.parsing import Parser
 
 def run(command: str, arguments: list[str]) -> None:
     parser = Parser(command, __doc__)
-    parser.add_argument("model", help="a model folder, a run folder or a Hugging Face Hub id")
+    parser.add_model_argument()
     parser.add_argument("--output", "-o", required=True, metavar="DIR", help="a new folder")
     parser.add_argument("--int8", action="store_true", help="quantise the encoder")
-    parser.add_argument("--trust-code", action="store_true", help="let the model import classes from outside angry")
     options = parser.parse_args(arguments)
 
     from angry.serving.exporting import export

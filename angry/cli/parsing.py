@@ -24,14 +24,26 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("--sheet", help="the workbook's sheet, if several have that column")
         self.add_argument("--encoding", help="for text that is not UTF-8, UTF-16 or Windows-1252")
 
+    def add_posts_argument(self) -> None:
+        self.add_argument(
+            "posts", nargs="*", metavar="FILE | POST", help="a table, or posts in quotes; none reads stdin"
+        )
+        self.add_table_options()
+
     def add_label_options(self) -> None:
         self.add_argument("--label", nargs="+", metavar="COLUMN", help='several if multi-label (default: "label")')
         self.add_argument("--separator", help="between the labels in one cell, if multi-label")
         self.add_argument("--split-column", metavar="COLUMN", help="a column of train, val and test")
 
     def add_model_options(self) -> None:
-        self.add_argument("model", help="a model folder, a run folder or a Hugging Face Hub id")
+        self.add_model_argument()
         self.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+        self.add_argument("--precision", default="auto", help="fp32 or bf16 (default: bf16 where the device has it)")
+
+    def add_model_argument(
+        self, name: str = "model", about: str = "a model folder, a run folder or a Hugging Face Hub id"
+    ) -> None:
+        self.add_argument(name, help=about)
         self.add_argument("--trust-code", action="store_true", help="let the model import classes from outside angry")
 
     def add_translation_options(self) -> None:
@@ -43,7 +55,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def load_model(options: argparse.Namespace) -> Any:
-    model = angry.load(options.model, options.device, options.trust_code)
+    model = angry.load(options.model, options.device, options.trust_code, options.precision)
     if not getattr(options, "translate", None):
         return model
     from angry.serving.translation import Translated

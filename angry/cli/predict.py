@@ -10,8 +10,7 @@ from angry.cli.parsing import Parser, is_file_argument, load_model, typed_posts
 def run(command: str, arguments: list[str]) -> None:
     parser = Parser(command, __doc__)
     parser.add_model_options()
-    parser.add_argument("posts", nargs="*", metavar="FILE | POST", help="a table, or posts in quotes; none reads stdin")
-    parser.add_table_options()
+    parser.add_posts_argument()
     parser.add_argument(
         "--output",
         "-o",

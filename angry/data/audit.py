@@ -9,8 +9,7 @@ import pandas as pd
 
 from angry.core.predictions import label_names
 from angry.data.collection import Collection
-
-_SPLITS = ("train", "val", "test")
+from angry.data.splits import SPLITS
 
 
 @dataclass
@@ -54,7 +53,7 @@ def audit(collection: Collection, tasks: Iterable[str]) -> Audit:
     for source, span in zip(sources, collection.spans, strict=True):
         sizes = np.bincount(copy[span])
         duplicates.append((source.name, len(source.texts), int(sizes[sizes > 1].sum()), int((sizes > 1).sum())))
-        parts = [(f"{source.name} {split}", copy[span][splits[span] == split]) for split in _SPLITS]
+        parts = [(f"{source.name} {split}", copy[span][splits[span] == split]) for split in SPLITS]
         pairs += combinations([part for part in parts if len(part[1])], 2)
     pairs += combinations([(s.name, copy[span]) for s, span in zip(sources, collection.spans, strict=True)], 2)
     overlaps = [(a, b, int(np.isin(x, y).sum()), int(np.isin(y, x).sum())) for (a, x), (b, y) in pairs]

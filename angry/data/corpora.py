@@ -19,9 +19,7 @@ from angry.data.labels import Labels
 from angry.data.loaders import EvaluationLoader, TrainingLoader
 from angry.data.posts import Posts
 from angry.data.schedules import Schedule, ScheduleName
-from angry.data.splits import LEFT_OUT, Splitting
-
-SPLITS = ("train", "val", "test")
+from angry.data.splits import LEFT_OUT, SPLITS, Splitting
 
 
 class Corpora(LightningDataModule):
@@ -95,6 +93,7 @@ class Corpora(LightningDataModule):
             if (used := [task for task in source.specs if task in active])
         ]
         for task in active:
+            self._check_labels_are_taught(task)
             self._describe(task, collection)
 
     def count(self, task: str, split: str) -> int:
@@ -126,7 +125,6 @@ class Corpora(LightningDataModule):
 
     def _describe(self, task: str, collection: Collection) -> None:
         counts = [self.count(task, split) for split in SPLITS]
-        self._check_labels_are_taught(task)
         rows = sum(len(source.texts) for source in collection.sources if task in source.specs)
         notes = {
             "copies of held-out posts left out of training": self.left_out[task],

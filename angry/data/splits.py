@@ -7,6 +7,7 @@ import numpy as np
 
 from angry.core.errors import AngryError, check_range
 
+SPLITS = ("train", "val", "test")
 LEFT_OUT = "left out"
 
 
@@ -61,7 +62,7 @@ class Splitting:
             follows = (given == "train") & (earlier != "")
             official = np.isin(earlier, list(set(given) - {"train"}))  # such a set takes in no other posts
             splits[follows] = np.where(official, LEFT_OUT, earlier)[follows]
-            for split in ("train", "val", "test"):
+            for split in SPLITS:
                 settled[own[splits == split]] = split
             parts.append(splits)
         splits = np.concatenate(parts)

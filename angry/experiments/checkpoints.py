@@ -48,7 +48,7 @@ class KeepBest(Callback):
 
     def __init__(self, path: Path, task: str, patience: int | None) -> None:
         self.path, self.task, self.patience = path, task, patience
-        self.state: dict[str, Any] = {"score": -1.0, "epoch": None, "step": None, "checked_step": None, "waited": 0}
+        self.state: dict[str, Any] = {"score": -1.0, "epoch": None, "checked_step": None, "waited": 0}
 
     def state_dict(self) -> dict[str, Any]:
         return dict(self.state)
@@ -68,7 +68,7 @@ class KeepBest(Callback):
         log.info("Epoch %d: validation macro-F1 of %s is %.4f%s", epoch, self.task, score, " (best)" * better)
         self.state |= {"checked_step": trainer.global_step, "waited": self.state["waited"] + 1}
         if better:
-            self.state |= {"score": score, "epoch": epoch, "step": trainer.global_step, "waited": 0}
+            self.state |= {"score": score, "epoch": epoch, "waited": 0}
             trainer.save_checkpoint(self.path, weights_only=True)
         elif self.patience is not None and self.state["waited"] >= self.patience:
             log.info("Stopping early: no gain in %d validation checks.", self.patience)

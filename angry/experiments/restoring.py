@@ -21,7 +21,7 @@ def check_same(saved: Mapping[str, Any], given: Mapping[str, Any], origin: str, 
 def build_model(config: Mapping[str, Any], tasks: dict[str, Task], path: str | None, resuming: bool) -> Model:
     """``config`` is the ``model`` section. ``path`` is a checkpoint or a saved model that it must agree with."""
     cls = find_class(config["class_path"], Model)
-    arguments = {**config.get("init_args", {}), **config.get("dict_kwargs", {})}
+    arguments = config.get("init_args", {})
     if path is None:
         return cls(tasks=tasks, **arguments)
     if not Path(path).exists():

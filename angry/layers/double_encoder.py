@@ -1,15 +1,14 @@
 """MTL-GatedEncoder's network."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
 
-from angry.core.batch import Rows
 from angry.core.errors import check_range
 from angry.core.tasks import Task
 from angry.layers.heads import Head
-from angry.layers.network import Network, select_states
+from angry.layers.network import SharedStates
 from angry.layers.pooling import Attention
 from angry.layers.recurrent import BiLSTM
 from angry.layers.states import States
@@ -36,7 +35,7 @@ class _Branch(nn.Module):
         return self.head(self.attention(states))
 
 
-class DoubleEncoder(Network):
+class DoubleEncoder(SharedStates):
     """All tasks read one stacked BiLSTM. The first task also has its own."""
 
     def __init__(
@@ -56,10 +55,3 @@ class DoubleEncoder(Network):
             head = Head(2 * units, len(task["labels"]), head_units, dropout)
             own = _stacked(words.width, units, layers) if place == 0 else None
             self.branches.append(_Branch(2 * units, head, own, primary_share))
-
-    def logits(self, texts: Sequence[str], rows: Rows) -> dict[str, Tensor]:
-        words = self.words(texts)
-        shared = self.shared(words)
-        return {
-            name: self.branch(name)(select_states(words, own), select_states(shared, own)) for name, own in rows.items()
-        }

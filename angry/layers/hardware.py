@@ -13,15 +13,27 @@ def cpu_has_bf16() -> bool:
     return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
 
 
-def best_precision(accelerator: Any) -> str:
-    """bf16 only where the hardware has it; emulated, it is slower than fp32."""
+@cache
+def onednn_is_faster() -> bool:
+    """In fp32, than PyTorch's default, MKL, which leaves AVX-512 unused on AMD's processors."""
+    features = torch.cpu.get_capabilities()
+    return (
+        "AMD" in features.get("cpu_name", "")
+        and bool(features.get("avx512_f"))
+        and torch.backends.mkldnn.is_available()
+    )
+
+
+def has_bf16(accelerator: Any) -> bool:
+    """Natively; emulated, it is slower than fp32."""
     if accelerator in ("auto", "gpu", "cuda") and torch.cuda.is_available():
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    elif accelerator == "cpu" or (accelerator == "auto" and not torch.backends.mps.is_available()):
-        native = cpu_has_bf16()
-    else:
-        native = False
-    return "bf16-mixed" if native else "32-true"
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    on_cpu = accelerator == "cpu" or (accelerator == "auto" and not torch.backends.mps.is_available())
+    return on_cpu and cpu_has_bf16()
+
+
+def best_precision(accelerator: Any) -> str:
+    return "bf16-mixed" if has_bf16(accelerator) else "32-true"
 
 
 def device_name(device: torch.device) -> str:

@@ -54,7 +54,22 @@ def select(values: Tensor, rows: Sequence[int]) -> Tensor:
     return values[torch.tensor(rows).to(values.device, non_blocking=True)]
 
 
-def select_states(states: States, rows: Sequence[int]) -> States:
+class SharedStates(Network):
+    """Tasks share a state per word. Each branch takes its posts' word vectors and those states."""
+
+    words: nn.Module
+    shared: nn.Module
+
+    def logits(self, texts: Sequence[str], rows: Rows) -> dict[str, Tensor]:
+        words = self.words(texts)
+        shared = self.shared(words)
+        return {
+            name: self.branch(name)(_select_states(words, own), _select_states(shared, own))
+            for name, own in rows.items()
+        }
+
+
+def _select_states(states: States, rows: Sequence[int]) -> States:
     return States(select(states.values, rows), select(states.lengths, rows))
 
 

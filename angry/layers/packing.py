@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import torch
@@ -37,36 +38,64 @@ class Queries:
 
 
 class Packing:
-    """The layout of one batch.
-
-    Attention alone needs rectangles. Several posts share each lane, which is as long as the
-    longest post, so little of it is empty.
+    """The layout of one batch. Attention alone needs rectangles, and each subclass has a way to make them.
 
     Attributes:
         positions: Each token's position in its post.
         first_tokens: The index of each post's first token.
-        every_token: Queries for a whole layer.
-        first_token: Queries for a layer of which only each post's first token is read.
     """
 
     def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
-        sizes = np.array(lengths)
-        length = int(sizes.max())
-        lane, start, rank = _fill_lanes(lengths, length)
-        lanes, posts = int(lane.max()) + 1, np.arange(len(sizes))
-        post = np.repeat(posts, sizes)
+        sizes, self.device = np.array(lengths), device
         first_tokens = sizes.cumsum() - sizes
-        positions = np.arange(len(post)) - first_tokens[post]
+        self._post = np.repeat(np.arange(len(sizes)), sizes)
+        self._position = np.arange(len(self._post)) - first_tokens[self._post]
+        self.positions, self.first_tokens = self._tensor(self._position), self._tensor(first_tokens)
 
-        def tensor(values: np.ndarray) -> Tensor:
-            return torch.from_numpy(values).to(device, non_blocking=True)
+    def _tensor(self, values: np.ndarray) -> Tensor:
+        return torch.from_numpy(values).to(self.device, non_blocking=True)
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, heads: int, rate: float) -> Tensor:
+        """Takes and returns ``[tokens, width]``. ``rate`` is the dropout on attention weights.
+
+        ``query`` has every token, or only each post's first.
+        """
+        raise NotImplementedError
+
+
+class Runs(Packing):
+    """Neighbouring posts of one length are a rectangle as they lie, so sorted posts need no copy and no mask."""
+
+    def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
+        super().__init__(lengths, device)
+        runs = [(len(list(posts)), length) for length, posts in groupby(lengths)]
+        self.posts, self.tokens = [posts for posts, _ in runs], [posts * length for posts, length in runs]
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, heads: int, rate: float) -> Tensor:
+        def rectangles(rows: Tensor) -> list[Tensor]:
+            parts = zip(self.posts, rows.split(self.tokens if len(rows) == len(key) else self.posts), strict=True)
+            return [part.view(posts, -1, heads, rows.shape[1] // heads).transpose(1, 2) for posts, part in parts]
+
+        runs = zip(*map(rectangles, (query, key, value)), strict=True)
+        mixed = (F.scaled_dot_product_attention(q, k, v, dropout_p=rate) for q, k, v in runs)
+        return torch.cat([part.transpose(1, 2).reshape(-1, value.shape[1]) for part in mixed])
+
+
+class Lanes(Packing):
+    """Several posts share each lane, which is as long as the longest post, so little of it is empty."""
+
+    def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
+        super().__init__(lengths, device)
+        length, post, tensor = max(lengths), self._post, self._tensor
+        lane, start, rank = _fill_lanes(lengths, length)
+        lanes = int(lane.max()) + 1
 
         def place(slots: np.ndarray, owners: np.ndarray, lane_length: int) -> tuple[Grid, Tensor]:
             owner = np.full(lanes * lane_length, -1)
             owner[slots] = owners
             return Grid(tensor(slots), lanes, lane_length), tensor(owner.reshape(lanes, 1, lane_length))
 
-        self.keys, key_owner = place((lane * length + start)[post] + positions, post, length)
+        self.keys, key_owner = place((lane * length + start)[post] + self._position, post, length)
 
         def queries(grid: Grid, owner: Tensor) -> Queries:
             # Finite, so that an empty slot, which may see nothing, yields no NaN.
@@ -74,11 +103,10 @@ class Packing:
 
         most_posts = int(rank.max()) + 1
         self.every_token = queries(self.keys, key_owner)
-        self.first_token = queries(*place(lane * most_posts + rank, posts, most_posts))
-        self.positions, self.first_tokens = tensor(positions), tensor(first_tokens)
+        self.first_token = queries(*place(lane * most_posts + rank, np.arange(len(lengths)), most_posts))
 
-    def attend(self, queries: Queries, query: Tensor, key: Tensor, value: Tensor, heads: int, rate: float) -> Tensor:
-        """Takes and returns ``[tokens, width]``. ``rate`` is the dropout on attention weights."""
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, heads: int, rate: float) -> Tensor:
+        queries = self.every_token if len(query) == len(key) else self.first_token
         query = queries.grid.spread(query, heads)
         key, value = self.keys.spread(key, heads), self.keys.spread(value, heads)
         bias = queries.bias.to(query.dtype)

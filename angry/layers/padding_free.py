@@ -4,12 +4,16 @@ from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from angry.layers.dropout import dropout
-from angry.layers.packing import Packing
+from angry.layers.packing import Lanes, Packing, Runs
+from angry.layers.products import linear
 from angry.layers.quantized import Int8Linear, quantize_rows
+
+_TOKENS_AT_ONCE = 2048
 
 
 class _Block(NamedTuple):
@@ -88,9 +92,19 @@ def first_position(model: Any) -> int:
 
 def first_token_states(model: Any, token_ids: Sequence[Sequence[int]]) -> Tensor:
     """Equals ``model(...).last_hidden_state[:, 0]`` on the padded batch."""
-    device = model.device
-    packing = Packing([len(ids) for ids in token_ids], device)
-    tokens = torch.tensor(list(chain.from_iterable(token_ids))).to(device, non_blocking=True)
+    if torch.is_grad_enabled() or model.device.type != "cpu":
+        return _states(model, token_ids, Lanes)
+    # A part at a time, so that values stay in the processor's cache and freed memory is used again.
+    lengths = np.array([len(ids) for ids in token_ids])
+    order, tokens = lengths.argsort(), int(lengths.sum())
+    part = (lengths[order].cumsum() - 1) * -(-tokens // _TOKENS_AT_ONCE) // tokens
+    states = [_states(model, [token_ids[post] for post in order[part == n]], Runs) for n in np.unique(part)]
+    return torch.cat(states)[order.argsort()]
+
+
+def _states(model: Any, token_ids: Sequence[Sequence[int]], layout: type[Packing]) -> Tensor:
+    packing = layout([len(ids) for ids in token_ids], model.device)
+    tokens = torch.tensor(list(chain.from_iterable(token_ids))).to(packing.device, non_blocking=True)
     embeddings = model.embeddings
     states = embeddings.word_embeddings(tokens) + embeddings.position_embeddings(
         packing.positions + first_position(model)
@@ -107,18 +121,30 @@ def first_token_states(model: Any, token_ids: Sequence[Sequence[int]]) -> Tensor
 
 
 def _run(block: _Block, states: Tensor, packing: Packing, heads: int, first_only: bool) -> Tensor:
-    device = states.device.type
-    # One cast serves three products; autocast would make one for each.
-    inputs = states.to(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else states
-    shared: list[Any] = [quantize_rows(inputs)] if isinstance(block.key, Int8Linear) else []
-    key, value = block.key(inputs, *shared), block.value(inputs, *shared)
     if first_only:
-        states, inputs, shared = states[packing.first_tokens], inputs[packing.first_tokens], []
-    queries = packing.first_token if first_only else packing.every_token
-    mixed = packing.attend(queries, block.query(inputs, *shared), key, value, heads, _rate(block.weights_dropout))
-    states = block.attention_norm(states + dropout(block.attention_out(mixed), _rate(block.attention_dropout)))
-    update = block.contract(block.activation(block.expand(states)))
+        key, value = _products(states, block.key, block.value)
+        states = states[packing.first_tokens]
+        (query,) = _products(states, block.query)
+    else:
+        query, key, value = _products(states, block.query, block.key, block.value)
+    mixed = packing.attend(query, key, value, heads, _rate(block.weights_dropout))
+    states = block.attention_norm(states + dropout(linear(block.attention_out, mixed), _rate(block.attention_dropout)))
+    hidden = block.activation(linear(block.expand, states))
+    if isinstance(block.contract, Int8Linear):
+        update = block.contract(hidden, quantize_rows(hidden, overwrite=True))
+    else:
+        update = linear(block.contract, hidden)
     return block.output_norm(states + dropout(update, _rate(block.output_dropout)))
+
+
+def _products(states: Tensor, *layers: nn.Module) -> list[Tensor]:
+    """One cast or quantisation serves all the layers."""
+    if isinstance(layers[0], Int8Linear):
+        quantized = quantize_rows(states)
+        return [layer(states, quantized) for layer in layers]
+    device = states.device.type
+    inputs = states.to(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else states
+    return [linear(layer, inputs) for layer in layers]
 
 
 def _rate(layer: nn.Dropout | None) -> float:

@@ -9,12 +9,15 @@ from torch import Tensor, nn
 _LARGEST_WEIGHT, _LARGEST_INPUT, _INPUT_ZERO = 63, 127, 128
 
 
-def quantize_rows(values: Tensor) -> tuple[Tensor, Tensor]:
+def quantize_rows(values: Tensor, overwrite: bool = False) -> tuple[Tensor, Tensor]:
     """Bytes and a scale per token, so that a post's result does not depend on its batch."""
-    rows = values.reshape(-1, values.shape[-1]).float()
+    rows = values.detach().reshape(-1, values.shape[-1]).float()
     scales = torch.maximum(rows.amax(dim=1, keepdim=True), -rows.amin(dim=1, keepdim=True)).clamp_(min=1e-9)
     scales /= _LARGEST_INPUT
-    return (rows * scales.reciprocal()).add_(_INPUT_ZERO + 0.5).to(torch.uint8), scales
+    # Beside 2^23 a float has room for whole numbers only, so this rounds, and leaves the code in the lowest byte.
+    offset = rows.new_full(rows.shape[1:], 2**23 + _INPUT_ZERO)
+    rounded = torch.addcmul(offset, rows, scales.reciprocal(), out=rows if overwrite else None)
+    return rounded.view(torch.int32).to(torch.uint8), scales
 
 
 class Int8Linear(nn.Module):

@@ -1,14 +1,13 @@
 """SP-MTL's network, which shares states word by word."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
 
-from angry.core.batch import Rows
 from angry.core.tasks import Task
 from angry.layers.heads import Head
-from angry.layers.network import Network, select_states
+from angry.layers.network import SharedStates
 from angry.layers.pooling import last_state
 from angry.layers.recurrent import BiLSTM, Recurrent
 from angry.layers.states import States
@@ -32,17 +31,10 @@ class _GatedLSTM(nn.Module):
         return self.head(last_state(self.lstm(inputs)))
 
 
-class SharedLayer(Network):
+class SharedLayer(SharedStates):
     def __init__(self, tasks: Mapping[str, Task], words: WordTable, units: int, head_units: int, rate: float) -> None:
         super().__init__(tasks)
         self.words, self.shared = words, BiLSTM(words.width, units)
         for task in tasks.values():
             head = Head(units, len(task["labels"]), head_units, rate)
             self.branches.append(_GatedLSTM(words.width, self.shared.width, units, head))
-
-    def logits(self, texts: Sequence[str], rows: Rows) -> dict[str, Tensor]:
-        words = self.words(texts)
-        shared = self.shared(words)
-        return {
-            name: self.branch(name)(select_states(words, own), select_states(shared, own)) for name, own in rows.items()
-        }

@@ -1,15 +1,22 @@
 """A Hugging Face encoder that reads raw posts."""
 
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
+import torch
 from torch import Tensor, nn
 
 from angry.core.errors import check_range
 from angry.layers import padding_free
 from angry.layers.base import Encoder, TextSource
 from angry.layers.pretrained import DEFAULT_ENCODER, load_pretrained, save_pretrained
+from angry.layers.products import predicts_in_bf16
+from angry.layers.quantized import is_quantized
+from angry.layers.token_table import PartlyTrainedTable
 from angry.text.normalizers import Normalizer, NormalizerSpec
+
+_NARROWEST_FOR_BF16 = 256  # below this, casting costs what the products save
 
 
 class TransformerEncoder(TextSource, Encoder):
@@ -61,7 +68,26 @@ class TransformerEncoder(TextSource, Encoder):
         )["input_ids"]
 
     def truncated(self, texts: Sequence[str]) -> list[bool]:
-        return [len(ids) > self.max_tokens for ids in self.token_ids(texts, self.max_tokens + 1)]
+        def may_be_cut(text: str) -> bool:  # no ASCII character is several tokens; three more may be added
+            return not text.isascii() or len(text) + 3 > self.max_tokens
+
+        long = [text for text in texts if may_be_cut(self.normalize(text))]
+        lengths = dict(zip(long, map(len, self.token_ids(long, self.max_tokens + 1) if long else []), strict=True))
+        return [lengths.get(text, 0) > self.max_tokens for text in texts]
+
+    def train_tokens_of(self, texts: Sequence[str] | None) -> None:
+        """Freezes the token table but for the rows that these posts read. ``None`` undoes that."""
+        if not padding_free.covers(self.model):  # other families may read the table's weights themselves
+            return
+        table = self.model.get_input_embeddings()
+        if isinstance(table, PartlyTrainedTable):
+            table = table.whole()
+        if texts and type(table) is nn.Embedding and table.weight.requires_grad:
+            parts = (
+                self.token_ids(texts[start : start + 4096], self.max_tokens) for start in range(0, len(texts), 4096)
+            )
+            table = PartlyTrainedTable(table, chain.from_iterable(chain.from_iterable(parts)))
+        self.model.set_input_embeddings(table)
 
     def encode(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
         """Padded ids and their mask, for Hugging Face's own forward."""
@@ -73,9 +99,20 @@ class TransformerEncoder(TextSource, Encoder):
         return self.model(input_ids=ids, attention_mask=mask).last_hidden_state[:, 0]
 
     def forward(self, texts: Sequence[str]) -> Tensor:
+        if predicts_in_bf16() and self.width >= _NARROWEST_FOR_BF16 and not is_quantized(self.model):
+            with torch.autocast(self.model.device.type, torch.bfloat16):
+                return self._first_token_states(texts).float()
+        return self._first_token_states(texts)
+
+    def _first_token_states(self, texts: Sequence[str]) -> Tensor:
         if padding_free.covers(self.model):
             return padding_free.first_token_states(self.model, self.token_ids(texts, self.max_tokens))
         return self.embed(*self.encode(texts))
 
     def save(self, folder: Path) -> None:
         save_pretrained(self.model, self.tokenizer, folder)
+
+
+def train_tokens_of(model: nn.Module, texts: Sequence[str] | None) -> None:
+    for encoder in [layer for layer in model.modules() if isinstance(layer, TransformerEncoder)]:
+        encoder.train_tokens_of(texts)

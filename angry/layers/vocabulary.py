@@ -95,7 +95,8 @@ class WordLookup(Vocabulary):
         return split_words(self.normalize(text))
 
     def truncated(self, texts: Sequence[str]) -> list[bool]:
-        return [len(self.words(text)) > self.max_words for text in texts]
+        limit = self.max_words  # a word has at least one character, so most posts need no splitting
+        return [len(self.normalize(text).lower()) > limit and len(self.words(text)) > limit for text in texts]
 
     def encode(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
         posts = [[self.ids.get(word, UNKNOWN) for word in self.words(text)[: self.max_words]] for text in texts]

@@ -18,6 +18,7 @@ from angry.core.paths import StrPath
 from angry.core.tasks import Task
 from angry.evaluation.explanation import Explanations
 from angry.layers.base import text_readers
+from angry.layers.hardware import has_bf16
 from angry.layers.network import Network
 from angry.layers.quantized import is_quantized
 from angry.models import hub, storage
@@ -28,6 +29,8 @@ from angry.models.losses import TaskLoss
 from angry.models.predicting import as_posts, run_network
 from angry.models.targets import aligned_targets
 from angry.text.fingerprints import recognise, remember
+
+PRECISIONS = ("auto", "fp32", "bf16")
 
 
 class Model(LightningModule):
@@ -46,6 +49,8 @@ class Model(LightningModule):
         scores: Each task's scores from that pass.
         seen: Hashes of the training and validation posts.
         card: The model card, in Markdown, that its run wrote.
+        precision: What a pretrained encoder multiplies in under ``predict``. ``auto`` is ``bf16`` where
+            the device has it, and otherwise ``fp32``.
     """
 
     def __init__(
@@ -62,7 +67,7 @@ class Model(LightningModule):
         self.decider = Decider(self.tasks, decisions, temperature_scaling, only_if or {})
         self.named_tasks = dict(self.decider.named_tasks)  # per option, to check against the data's tasks
         self.seen = np.empty(0, dtype=np.int64)
-        self.card = ""
+        self.card, self.precision = "", "auto"
         self.scored: dict[str, Scored] = {}
         self.scores: dict[str, dict[str, Any]] = {}
         self._pieces: list[tuple[str, Scored]] = []
@@ -77,7 +82,9 @@ class Model(LightningModule):
         probability. Then the flags ``empty`` and ``truncated``. A Series keeps its index.
         """
         posts = as_posts(texts)
-        logits, _, truncated = run_network(self.network, self.tasks, posts, batch_size)
+        check_choice("precision", self.precision, PRECISIONS)
+        in_bf16 = self.precision == "bf16" or (self.precision == "auto" and has_bf16(self.device.type))
+        logits, _, truncated = run_network(self.network, self.tasks, posts, batch_size, in_bf16)
         empty = np.array([not text.strip() for text in posts], dtype=bool)
         table = pd.DataFrame(self.decider.columns(logits) | {"empty": empty, "truncated": truncated})
         return table.set_index(texts.index) if isinstance(texts, pd.Series) else table
@@ -128,8 +135,12 @@ class Model(LightningModule):
             return hub.upload(Path(scratch, "model"), repository, private)
 
     @classmethod
-    def load(cls, source: StrPath, device: str | None = None, trust_code: bool = False) -> Self:
+    def load(
+        cls, source: StrPath, device: str | None = None, trust_code: bool = False, precision: str = "auto"
+    ) -> Self:
+        check_choice("precision", precision, PRECISIONS)
         model = storage.load(source, cls, trust_code)
+        model.precision = precision
         if is_quantized(model):
             if device not in (None, "cpu"):
                 raise AngryError(f"{source} is in int8, which runs on the CPU. For {device}, use the original model.")

@@ -8,11 +8,12 @@ from lightning import Callback
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 
-from angry.core.batch import Batch
+from angry.core.batch import Batch, TrainingData
 from angry.core.errors import AngryError, check_range, first_line
 from angry.core.tasks import Task
 from angry.layers.network import Network
 from angry.layers.quantized import is_quantized
+from angry.layers.transformer import train_tokens_of
 from angry.models.averaging import moving_average, use_averages
 from angry.models.balancing import LOSS_METHODS, FixedWeights
 from angry.models.base import Model
@@ -92,7 +93,15 @@ class NeuralModel(Model):
             raise AngryError("An int8 model cannot be trained. Train the original, and export it again.")
         self._prepare_balancing()
         averaging = [moving_average(self.weight_averaging)] if self.weight_averaging else []
-        return [*super().configure_callbacks(), *averaging]
+        callbacks, data = super().configure_callbacks(), self.trainer.datamodule  # type: ignore[attr-defined]
+        train_tokens_of(self, data.training_posts().texts if isinstance(data, TrainingData) else None)
+        return [*callbacks, *averaging]
+
+    def on_fit_end(self) -> None:
+        held = [value for callback in self.trainer.callbacks for value in vars(callback).values()]  # type: ignore[attr-defined]
+        for model in (self, *held):  # weight averaging keeps a copy, whose parameters must go on matching ours
+            if isinstance(model, nn.Module):
+                train_tokens_of(model, None)
 
     def _prepare_balancing(self) -> None:
         name, options = self._balancing
@@ -134,8 +143,12 @@ class NeuralModel(Model):
         return total
 
     def _log_step(self, total: Tensor, losses: Mapping[str, Tensor]) -> None:
+        self.log("train/loss", total)
+        # The rest makes the host wait for a GPU, so it is left to the steps that loggers record.
+        if self.global_step and (self.global_step + 1) % max(1, self.trainer.log_every_n_steps):  # type: ignore[attr-defined]
+            return
+        self.trainer.progress_bar_metrics["train/loss"] = total.item()
         gates, weights = self.network.gates(), self.balancer.weights()
-        self.log("train/loss", total, prog_bar=True)
         for name, loss in losses.items():
             self.log(f"train/{name}/loss", loss)
             self.log(f"train/{name}/weight", weights[name] * self.task_weights.get(name, 1.0))

@@ -12,6 +12,7 @@ from torch.optim.lr_scheduler import LambdaLR
 
 from angry.core.errors import check_choice, check_range
 from angry.layers import TransformerEncoder, WordTable
+from angry.layers.token_table import checkpoint_whole_tables
 
 Decay = Literal["linear", "cosine", "none"]
 OptimizerName = Literal["adamw", "adamax"]
@@ -53,6 +54,7 @@ class Optimization:
         optimizer = (
             torch.optim.AdamW(settings, fused=fused) if self.optimizer == "adamw" else torch.optim.Adamax(settings)
         )
+        checkpoint_whole_tables(optimizer, model)
         return optimizer, LambdaLR(optimizer, partial(self._factor, steps=steps))
 
     def _factor(self, step: int, steps: float) -> float:

@@ -14,6 +14,7 @@ from angry.core.errors import AngryError, check_range
 from angry.core.tasks import Task
 from angry.layers.base import text_readers
 from angry.layers.network import Network
+from angry.layers.products import predicting
 
 _CHARACTERS_PER_POST = 160  # a batch of long posts holds fewer of them
 
@@ -46,14 +47,16 @@ class Outputs(NamedTuple):
     truncated: np.ndarray
 
 
-def run_network(network: Network, tasks: Mapping[str, Task], posts: Sequence[str], batch_size: int) -> Outputs:
+def run_network(
+    network: Network, tasks: Mapping[str, Task], posts: Sequence[str], batch_size: int, in_bf16: bool = False
+) -> Outputs:
     """A repeated post is scored once."""
     check_range("batch_size", batch_size, 1)
     distinct = sorted(dict.fromkeys(posts), key=len)  # similar lengths pad least in the word branches
     logits = {name: np.empty((len(distinct), len(task["labels"])), np.float32) for name, task in tasks.items()}
     truncated, readers = np.zeros(len(distinct), dtype=bool), text_readers(network)
     gates: dict[str, np.ndarray] = {}
-    with inference(network):
+    with inference(network), predicting(in_bf16):
         for part in _batches(distinct, batch_size):
             for name, values in network(distinct[part]).items():
                 logits[name][part] = values.float().cpu().numpy()

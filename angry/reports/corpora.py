@@ -12,6 +12,7 @@ from angry.data.collection import Collection
 from angry.data.known import KNOWN
 from angry.data.known.folder import Folder, NotDownloaded
 from angry.data.known.hatecheck import LANGUAGES, suite
+from angry.data.splits import SPLITS
 from angry.reports.tables import Grid
 from angry.reports.terminal import show
 
@@ -38,7 +39,7 @@ def show_corpus(spec: Mapping[str, Any], root: str | None, plot: Path | None) ->
         print(f"{name}: {KNOWN[name].about}.\nCredit: {source.credit}\nTerms: {source.terms}", flush=True)
     collection = Collection({"task": spec}, root, may_download=False)
     labels, (posts,) = collection.read_labels("task"), collection.sources
-    splits = [split for split in ("train", "val", "test") if split in posts.splits]
+    splits = [split for split in SPLITS if split in posts.splits]
     parts = {split: posts.splits == split for split in splits if len(splits) > 1} | {"all": slice(None)}
     marks = {**dict(zip(labels.names, labels.values.T == 1, strict=True)), "(labelled)": labels.labelled}
     rows: list[list[Any]] = [

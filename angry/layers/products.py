@@ -1,0 +1,75 @@
+"""A linear layer's matrix products, by the fastest route that the processor has."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from angry.layers import hardware
+
+_in_bf16 = ContextVar("in_bf16", default=False)
+_bf16_copies: WeakKeyDictionary[nn.Linear, tuple[object, Tensor]] = WeakKeyDictionary()
+
+
+@contextmanager
+def predicting(in_bf16: bool) -> Iterator[None]:
+    """With ``in_bf16``, pretrained encoders multiply in bf16, and keep copies of their weights for that."""
+    token = _in_bf16.set(in_bf16)
+    try:
+        yield
+    finally:
+        _in_bf16.reset(token)
+
+
+def predicts_in_bf16() -> bool:
+    return _in_bf16.get()
+
+
+def linear(layer: nn.Module, inputs: Tensor) -> Tensor:
+    """Equals ``layer(inputs)``, for ``[tokens, width]``."""
+    if type(layer) is not nn.Linear or inputs.device.type != "cpu" or layer.weight.dtype != torch.float32:
+        return layer(inputs)
+    if torch.is_autocast_enabled("cpu"):
+        if not predicts_in_bf16():
+            return layer(inputs)
+        weight, bias = _bf16_weight(layer), None if layer.bias is None else layer.bias.bfloat16()
+        return (_onednn if weight.is_mkldnn else F.linear)(inputs.bfloat16(), weight, bias)
+    return _OneDnnLinear.apply(inputs, layer.weight, layer.bias) if hardware.onednn_is_faster() else layer(inputs)
+
+
+def _onednn(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+
+
+class _OneDnnLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.save_for_backward(inputs, weight)
+        return _onednn(inputs, weight, bias)
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        (inputs, weight), wanted = context.saved_tensors, context.needs_input_grad
+        return (
+            _onednn(gradient, weight.T) if wanted[0] else None,
+            _onednn(gradient.T, inputs.T) if wanted[1] else None,
+            gradient.sum(dim=0) if wanted[2] else None,
+        )
+
+
+def _bf16_weight(layer: nn.Linear) -> Tensor:
+    """Autocast would cast every weight again at each call, which takes longer than scoring one post."""
+    weight = layer.weight.detach()
+    # Fused optimisers and weight averaging write without counting a version, so some values are compared too.
+    stamp = (weight.data_ptr(), weight.is_inference() or weight._version, weight[0].numpy().tobytes())
+    if layer not in _bf16_copies or _bf16_copies[layer][0] != stamp:
+        cast = weight.bfloat16()
+        packable = hardware.cpu_has_bf16() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        _bf16_copies[layer] = stamp, torch.ops.mkldnn._reorder_linear_weight(cast, None) if packable else cast
+    return _bf16_copies[layer][1]

@@ -1,0 +1,147 @@
+"""Each shortcut gives what the plain path gives."""
+
+import copy
+import traceback
+
+import numpy as np
+import pandas as pd
+import pytest
+import synthetic
+import torch
+from lightning import Callback, seed_everything
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import angry
+from angry.data import Corpora
+from angry.layers import TransformerEncoder, hardware, padding_free, products
+from angry.models import BERT, AngryBERT, base
+
+TEXTS = [*synthetic.posts(12)["text"], "", " ".join(synthetic.FILLERS[:40])]
+
+
+@pytest.fixture
+def few_words():
+    """Posts that leave most of the tiny encoder's tokens unread."""
+    return Corpora(synthetic.corpora(synthetic.posts(30)), batch_size=8)
+
+
+def test_a_batch_scored_in_parts_keeps_its_order(encoder, monkeypatch):
+    layer = TransformerEncoder(encoder).eval()
+    whole = layer(TEXTS)
+    monkeypatch.setattr(padding_free, "_TOKENS_AT_ONCE", 25)
+    with torch.no_grad():
+        torch.testing.assert_close(layer(TEXTS), whole, atol=1e-5, rtol=0)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this PyTorch has no oneDNN")
+def test_onednn_gives_the_same_outputs_and_gradients(encoder, monkeypatch):
+    layer, results = TransformerEncoder(encoder).eval(), {}
+    for chosen in (False, True):
+        monkeypatch.setattr(hardware, "onednn_is_faster", lambda chosen=chosen: chosen)
+        with torch.profiler.profile() as calls:
+            states = layer(TEXTS)
+        assert any("_linear_pointwise" in event.name for event in calls.events()) == chosen
+        results[chosen] = states, torch.autograd.grad(states.sin().sum(), list(layer.parameters()))
+    torch.testing.assert_close(results[True], results[False], atol=1e-4, rtol=1e-4)
+
+
+@pytest.fixture
+def wide(data, tmp_path):
+    torch.manual_seed(0)
+    return BERT(data.tasks, synthetic.write_encoder(tmp_path / "wide", hidden_size=256, initializer_range=0.03))
+
+
+def probabilities(model, precision, texts=TEXTS):
+    model.precision = precision
+    return model.predict(texts).select_dtypes("float")
+
+
+@pytest.mark.parametrize("native", [False, True])
+def test_prediction_takes_bf16_only_where_the_device_has_it(native, wide, monkeypatch):
+    monkeypatch.setattr(base, "has_bf16", lambda device: native)
+    exact, rough = probabilities(wide, "fp32"), probabilities(wide, "bf16")
+    assert 0 < np.abs(exact - rough).to_numpy().max() < 0.02
+    pd.testing.assert_frame_equal(probabilities(wide, "auto"), rough if native else exact)
+    np.testing.assert_allclose(pd.concat(probabilities(wide, "bf16", text) for text in TEXTS), rough, atol=0.02)
+
+
+def test_bf16_copies_are_kept_until_the_weights_change(wide):
+    before, layer = probabilities(wide, "bf16"), wide.network.shared.model.encoder.layer[0].output.dense
+    kept = products._bf16_weight(layer)
+    probabilities(wide, "bf16")
+    assert products._bf16_weight(layer) is kept
+    layer.weight.data.mul_(-8)  # through .data, as weight averaging writes
+    after = probabilities(wide, "bf16")
+    assert np.abs(after - before).to_numpy().max() > 0.02
+    pd.testing.assert_frame_equal(after, probabilities(copy.deepcopy(wide), "bf16"))
+
+
+def test_precision_is_chosen_on_loading(wide, cli):
+    wide.save("model")
+    assert angry.load("model", precision="bf16").precision == "bf16"
+    assert "auto, fp32, bf16" in cli("predict", "model", "a post", "--precision=half", fails=True)
+
+
+class Sizes(Callback):
+    def on_train_start(self, trainer, model):
+        self.trained = sum(
+            weights.numel() for group in trainer.optimizers[0].param_groups for weights in group["params"]
+        )
+
+
+def fitted(data, encoder, checkpoint=None, epochs=2, **settings):
+    seed_everything(0, verbose=False)
+    model, sizes = BERT(data.tasks, encoder, lr=1e-3, weight_decay=0, **settings), Sizes()
+    trainer = synthetic.trainer(max_epochs=epochs, callbacks=[sizes])
+    trainer.fit(model, data, ckpt_path=checkpoint)
+    return model, trainer, sizes.trained
+
+
+@pytest.mark.parametrize("averaging", [0, 0.9])
+def test_training_only_the_tokens_in_use_ends_with_the_same_weights(averaging, few_words, encoder, monkeypatch):
+    model, trainer, size = fitted(few_words, encoder, weight_averaging=averaging)
+    trainer.validate(model, few_words, verbose=False)
+    monkeypatch.setattr(TransformerEncoder, "train_tokens_of", lambda *_: None)
+    plain, _, plain_size = fitted(few_words, encoder, weight_averaging=averaging)
+    assert size < plain_size and all(weights.requires_grad for weights in model.parameters())
+    pd.testing.assert_frame_equal(model.predict(TEXTS), plain.predict(TEXTS), atol=1e-5)
+    tables = [own.network.shared.model.get_input_embeddings().weight for own in (model, plain)]
+    torch.testing.assert_close(*tables, atol=1e-5, rtol=0)
+
+
+def test_a_checkpoint_resumes_on_posts_with_other_tokens(few_words, data, encoder, monkeypatch):
+    fitted(few_words, encoder, epochs=1)[1].save_checkpoint("first.ckpt")
+    model = fitted(data, encoder, "first.ckpt")[0]
+    monkeypatch.setattr(TransformerEncoder, "train_tokens_of", lambda *_: None)
+    pd.testing.assert_frame_equal(
+        model.predict(TEXTS), fitted(data, encoder, "first.ckpt")[0].predict(TEXTS), atol=1e-5
+    )
+
+
+class Waits(TorchDispatchMode, Callback):
+    """Records, from the second step to the last, each call that would make the host wait for a GPU."""
+
+    def on_train_batch_start(self, trainer, model, batch, number):
+        if number == 1:
+            self.places = []
+            self.__enter__()
+
+    def on_train_batch_end(self, trainer, model, outputs, batch, number):
+        if trainer.is_last_batch:
+            self.__exit__(None, None, None)
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        if {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(operation.tags):
+            masks = [index for index in arguments[1] if index.dtype == torch.bool] if "index.T" in str(operation) else 1
+            if masks:
+                self.places.append(traceback.extract_stack()[-5:-1])
+        return operation(*arguments, **options or {})
+
+
+@pytest.mark.parametrize(("every", "expected"), [(100, 0), (2, 1)])
+def test_a_step_reads_no_value_back_but_to_show_the_loss(every, expected, few_words, encoder, vectors):
+    model, waits = AngryBERT(few_words.tasks, encoder, vectors, units=8), Waits()
+    synthetic.trainer(max_epochs=1, limit_train_batches=3, log_every_n_steps=every, callbacks=[waits]).fit(
+        model, few_words
+    )
+    assert len(waits.places) == expected, waits.places
