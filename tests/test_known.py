@@ -176,3 +176,11 @@ def test_angry_data_lists_shows_and_says_where_to_ask(cli):
     assert Path("olid.png").read_bytes().startswith(b"\x89PNG")
     message = cli("data", "download", "olid", "--root", "empty", fails=True)
     assert "empty/olid" in message and "https://" in message
+
+
+def test_dynahates_copies_of_hatecheck_are_not_trained_on(tmp_path):
+    shutil.copytree(os.environ["ANGRY_DATA"], tmp_path / "data")
+    before = Corpora({"hate": "dynahate"}).splits["train"].texts
+    with (tmp_path / "data/hatecheck/test_suite_cases.csv").open("a") as suite:
+        suite.write(f"999,f0,{before[0].upper()}. ,hateful,women,0-0\n")
+    assert Corpora({"hate": "dynahate"}, root=str(tmp_path / "data")).splits["train"].texts == before[1:]

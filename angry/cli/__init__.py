@@ -4,6 +4,7 @@ import atexit
 import gc
 import importlib
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -42,9 +43,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if command == "--version":
         print(f"angry {angry.__version__}")
         return
-    if arguments is None:  # the process is ours; collecting among the libraries' million objects costs seconds
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
+    if arguments is None:
+        _take_over_the_process()
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal that lacks emoji still gets its results
     try:
@@ -58,3 +58,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _take_over_the_process() -> None:
+    # Unwinding removes half-written files and stops a sweep's runs. Lightning's own handler would exit with 0.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    gc.set_threshold(100_000)  # collecting among the libraries' million objects costs seconds
+    atexit.register(gc.freeze)

@@ -4,8 +4,6 @@ Any other flag, such as --trainer.max_epochs=1, goes to every run.
 """
 
 import os
-import signal
-import sys
 from pathlib import Path
 
 from angry.cli.parsing import Parser
@@ -45,11 +43,7 @@ def run(command: str, arguments: list[str]) -> None:
     gpus = options.gpus.split(",") if options.gpus else visible_gpus()
     if 0 < len(gpus) < size:
         raise AngryError(f"Each run needs {size} GPUs, and there are {len(gpus)}.")
-    previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the runs are stopped too
-    try:
-        failed = sweep.run([",".join(gpus[start : start + size]) for start in range(0, len(gpus) - size + 1, size)])
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+    failed = sweep.run([",".join(gpus[start : start + size]) for start in range(0, len(gpus) - size + 1, size)])
     if failed:
         raise AngryError(
             f"{len(failed)} of {len(sweep.trials)} runs failed; see {folder}/*.failed. Run again to retry them."

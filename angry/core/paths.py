@@ -1,5 +1,6 @@
 """Where files live, and how they are written without leaving halves behind."""
 
+import errno
 import json
 import os
 import shutil
@@ -41,10 +42,22 @@ def replacing(target: Path) -> Iterator[Path]:
         if draft.is_dir() and target.is_dir():
             target.rename(scratch / "old")
         draft.replace(target)
+    except Exception as error:
+        if number := _lack_of_room(error):
+            raise OSError(number, os.strerror(number), str(target)) from error
+        raise
     finally:
         if (scratch / "old").exists() and not target.exists():  # interrupted between the two renames
             (scratch / "old").rename(target)
         shutil.rmtree(scratch)
+
+
+def _lack_of_room(error: BaseException | None) -> int | None:
+    """Each library wraps a full disk in an error of its own, and none names the file."""
+    if error is None:
+        return None
+    numbers = (number for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) if os.strerror(number) in str(error))
+    return next(numbers, None) or _lack_of_room(error.__context__)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -12,6 +12,8 @@ from angry.core.errors import AngryError
 from angry.core.paths import StrPath, data_root
 from angry.core.tasks import check_task_names
 from angry.data.duplicates import clusters, copies
+from angry.data.known.hatecheck import read_suite
+from angry.data.known.sources import DYNAHATE
 from angry.data.labels import Labels, label_key, read_labels
 from angry.data.sources import read_sources
 from angry.data.specs import parse_specs
@@ -32,7 +34,8 @@ class Collection:
             raise AngryError('corpora must map each task to its corpus, such as {"hate": "davidson"}.')
         check_task_names(corpora)
         specs = {task: parse_specs(task, written) for task, written in corpora.items()}
-        self.sources = read_sources(specs, data_root(root), may_download)
+        self.root = data_root(root)
+        self.sources = read_sources(specs, self.root, may_download)
         ends = accumulate((len(source.texts) for source in self.sources), initial=0)
         self.spans = [slice(start, end) for start, end in pairwise(ends)]
         self.texts = [text for source in self.sources for text in source.texts]
@@ -95,8 +98,15 @@ class Collection:
             splits[rows] = splitting.assign_together(parts, clusters([self.fingerprints[row] for row in rows], *links))
         labelled = np.any([labels.labelled for labels in self.labels.values()], axis=0)
         held_out = labelled & ((splits == "val") | (splits == "test"))
-        splits[(splits == "train") & np.isin(self.copies, self.copies[held_out])] = LEFT_OUT
+        barred = np.isin(self.copies, self.copies[held_out | self._hatecheck_cases()])
+        splits[(splits == "train") & barred] = LEFT_OUT
         return splits
+
+    def _hatecheck_cases(self) -> np.ndarray:
+        """Dynahate holds some, and its models are the ones most often tested on HateCheck."""
+        uses_dynahate = any(source.origin is DYNAHATE for source in self.sources)
+        cases = set(map(fingerprint, read_suite("en", self.root)["text"])) if uses_dynahate else set()
+        return np.array([key in cases for key in self.fingerprints], dtype=bool)
 
     def _families(self) -> list[list[int]]:
         """Sources that share a task or a file, and so one split."""

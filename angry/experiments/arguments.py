@@ -10,6 +10,7 @@ from angry.core.errors import AngryError, check_choice, did_you_mean, listing
 from angry.core.log import log
 from angry.experiments.configs import find_config, read_yaml
 from angry.experiments.overrides import flag_value, overridden
+from angry.experiments.saved_configs import saved_config
 from angry.models.classes import argument_names, class_path, find_class
 
 # These say how text is read, and so carry over from one model to another. A learning rate does not.
@@ -39,7 +40,7 @@ def config_names(arguments: Sequence[str]) -> list[str]:
 def standard_arguments(arguments: Sequence[str]) -> list[str]:
     """Configs first, then the model's class, then all other flags, so that flags win in any order."""
     pairs = _pairs(arguments)
-    names = [value or "" for flag, value in pairs if flag == "--config"] or _saved_config(arguments)
+    names = [value or "" for flag, value in pairs if flag == "--config"] or saved_config(dict(pairs))
     contents = [_config(name) for name in names]
     sections = [_model_section(content.pop("model", None)) for content in contents]
     flags = []
@@ -122,15 +123,3 @@ def _final_model(sections: Sequence[Mapping[str, Any]]) -> tuple[type, dict[str,
             settings = {key: value for key, value in settings.items() if key in portable}
         kept |= settings
     return final, kept
-
-
-def _saved_config(arguments: Sequence[str]) -> list[str]:
-    """Without ``--config``, a run that is resumed or scored again brings its own."""
-    given = dict(_pairs(arguments))
-    out, checkpoint = given.get("--out"), given.get("--ckpt_path")
-    folders = [Path(out)] if out and "--resume" in given else []
-    if folders and not (folders[0] / "run.json").is_file() and not any(flag.startswith("--data") for flag in given):
-        raise AngryError(f"There is no run in {out} to resume. Check the path, or give --config to start one.")
-    if checkpoint:
-        folders += [Path(checkpoint), *Path(checkpoint).parents[:2]]
-    return [str(folder / "config.yaml") for folder in folders if (folder / "run.json").is_file()][:1]

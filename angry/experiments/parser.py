@@ -17,6 +17,10 @@ def lightning_errors() -> Iterator[None]:
     """What Lightning itself raises is a complaint about its settings."""
     try:
         yield
+    except SystemExit as stop:
+        if isinstance(stop.__context__, KeyboardInterrupt):  # Lightning would exit with 1, as for a fault
+            raise stop.__context__ from None
+        raise
     except (MisconfigurationException, ValueError, RuntimeError) as error:
         *_, (frame, _) = traceback.walk_tb(error.__traceback__)
         if not frame.f_globals["__name__"].startswith("lightning."):

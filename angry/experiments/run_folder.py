@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import shlex
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from angry.core.errors import AngryError
+from angry.core.log import log
 from angry.core.predictions import label_names
 from angry.core.tasks import UNLABELLED_COLUMN
 from angry.data.posts import Posts
@@ -90,6 +92,10 @@ class RunFolder:
                 if not resume and not has_trained():
                     _move_contents(self.path, later)
                     _move_contents(earlier, self.path)
+                elif not self.metrics.exists():
+                    log.warning(
+                        "The run is unfinished. To go on: angry fit --out %s --resume", shlex.quote(str(self.path))
+                    )
                 raise
             finally:
                 for scratch in (earlier, later):

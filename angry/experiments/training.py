@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from jsonargparse import set_parsing_settings
 from lightning import Trainer
 from lightning.pytorch.callbacks import Checkpoint, ProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
@@ -50,6 +51,7 @@ class TrainingCLI(LightningCLI):
         self.command, self.run_name = command, "-".join(config_names(arguments)) or "run"
         if not _is_first_process():
             log.setLevel(logging.WARNING)
+        set_parsing_settings(instantiate_subclass_spec_in_any=False)  # or a corpus's options could name any class
         super().__init__(
             Model,
             Corpora,

@@ -14,6 +14,8 @@ from angry.layers.quantized import is_quantized, quantize
 
 DEFAULT_ENCODER = "google-bert/bert-base-uncased"
 _INT8_WEIGHTS = "int8.safetensors"
+# A config's own attn_implementation may name a kernel on the Hub, which transformers would fetch and run.
+NO_REMOTE_CODE = {"trust_remote_code": False, "attn_implementation": None}
 
 
 @contextmanager
@@ -47,7 +49,7 @@ def load_pretrained(source: str) -> tuple[Any, Any]:
                 model, report = _load_int8(Path(path)), {"missing_keys": list[str]()}
             else:
                 model, report = AutoModel.from_pretrained(
-                    path, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+                    path, output_loading_info=True, dtype=torch.float32, **NO_REMOTE_CODE
                 )
             # A post that holds "[SEP]" or "<pad>" stays text.
             tokenizer = AutoTokenizer.from_pretrained(path, trust_remote_code=False, split_special_tokens=True)
@@ -84,7 +86,7 @@ def _load_int8(folder: Path) -> Any:
 
     with no_init_weights():
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-        model = AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)
+        model = AutoModel.from_config(config, dtype=torch.float32, **NO_REMOTE_CODE)
     model.pooler = None
     quantize(model)
     model.load_state_dict(load_file(folder / _INT8_WEIGHTS))

@@ -22,6 +22,7 @@ from angry.layers.hardware import has_bf16
 from angry.layers.network import Network
 from angry.layers.quantized import is_quantized
 from angry.models import hub, storage
+from angry.models.classes import importing_allowed
 from angry.models.deciding import Decider, DecisionSpec
 from angry.models.evaluating import Scored, join
 from angry.models.explaining import explain
@@ -149,6 +150,12 @@ class Model(LightningModule):
             return model.to(device or torch.accelerator.current_accelerator(check_available=True) or "cpu").eval()
         except (RuntimeError, AssertionError) as error:
             raise AngryError(f'Cannot run on the device "{device}": {error}. Try "cpu".') from error
+
+    @classmethod
+    def load_from_checkpoint(cls, *args: Any, trust_code: bool = False, **kwargs: Any) -> Self:  # type: ignore[override]
+        """As Lightning's, but it imports no class that the checkpoint names, unless ``trust_code`` is set."""
+        with importing_allowed(trust_code):
+            return super().load_from_checkpoint(*args, **kwargs)
 
     def configure_callbacks(self) -> Sequence[Callback]:
         # The one hook before callbacks are set up. Weight averaging copies the model there, at its final size.

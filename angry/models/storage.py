@@ -139,5 +139,7 @@ def locate(source: StrPath) -> Path:
     for folder in (path, path / "model"):
         if (folder / MANIFEST).is_file():
             return folder
+    if (path / "run.json").is_file() and not (path / "metrics.json").is_file():
+        raise AngryError(f"The run in {source} is unfinished. Wait for it, or go on with angry fit --resume --out.")
     cause = f"it has no {MANIFEST}" if path.is_dir() else "it is a file" if path.exists() else "it does not exist"
     raise AngryError(f"No model at {source}: {cause}. Give a saved model's folder, a finished run or a Hub id.")

@@ -9,7 +9,7 @@ import torch
 
 from angry.core.errors import AngryError, first_line
 from angry.core.predictions import Predictor
-from angry.layers.pretrained import quiet_transformers
+from angry.layers.pretrained import NO_REMOTE_CODE, quiet_transformers
 from angry.models.predicting import as_posts
 from angry.text.patterns import repair
 
@@ -36,7 +36,7 @@ class Translated:
         try:
             with quiet_transformers():
                 self.tokenizer = AutoTokenizer.from_pretrained(path, trust_remote_code=False)
-                self.translator = AutoModelForSeq2SeqLM.from_pretrained(path, trust_remote_code=False)
+                self.translator = AutoModelForSeq2SeqLM.from_pretrained(path, **NO_REMOTE_CODE)
         except (OSError, ValueError, ImportError) as error:
             raise AngryError(
                 f'Cannot load the translation model "{translator}": {first_line(error)}\n'
