@@ -57,6 +57,18 @@ def write_encoder(folder, family="bert", **settings):
     return str(folder)
 
 
+def translator(encoder):
+    """Untrained, for that encoder's tokeniser."""
+    from transformers import AutoConfig, T5Config, T5ForConditionalGeneration
+
+    sizes = {"d_model": 32, "d_kv": 8, "d_ff": 32, "num_layers": 1, "num_heads": 2, "dropout_rate": 0.0}
+    tokens = {"pad_token_id": 1, "eos_token_id": 2, "decoder_start_token_id": 0}
+    torch.manual_seed(0)
+    return T5ForConditionalGeneration(
+        T5Config(vocab_size=AutoConfig.from_pretrained(encoder).vocab_size, **sizes, **tokens)
+    )
+
+
 def small_settings(cls, encoder, vectors):
     """Arguments that make any model tiny and quick to learn."""
     from angry.models.classes import argument_names

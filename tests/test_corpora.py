@@ -165,3 +165,14 @@ def test_the_audit_reports_duplicates_conflicts_and_overlap(cli):
     Path("lines.txt").write_text("good day\nGood day!\n")
     assert "lines.txt 2 2 1" in " ".join(cli("audit", "lines.txt").out.split())
     assert "goemotions" in cli("audit", "--config", "davidson").out
+
+
+@pytest.mark.parametrize("mark", ["n/a", "N/A", "#N/A", "-", "—", "?"])
+def test_a_mark_for_not_coded_does_not_become_a_class_unasked(mark):
+    table = synthetic.posts().replace({"target": {"": mark}})
+    with pytest.raises(AngryError, match=r'row \d+: the label .* may mean "not labelled"'):
+        Corpora({"target": {"path": table, "label": "target"}})
+    for options, count in (({"missing": [mark]}, 2), ({"labels": {mark: mark}}, 3)):
+        assert (
+            len(Corpora({"target": {"path": table, "label": "target", **options}}).tasks["target"]["labels"]) == count
+        )

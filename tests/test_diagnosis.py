@@ -162,13 +162,10 @@ def test_explain_marks_a_tables_rows_and_escapes_them(run, cli):
 
 
 def test_posts_are_translated_before_they_are_scored(run, encoder, cli):
-    from transformers import AutoTokenizer, T5Config, T5ForConditionalGeneration
+    from transformers import AutoTokenizer
 
     tokenizer, words = AutoTokenizer.from_pretrained(encoder), {"ban": "vermin", "kin": "lovely"}
-    torch.manual_seed(0)
-    sizes = {"d_model": 32, "d_kv": 8, "d_ff": 32, "num_layers": 1, "num_heads": 2, "dropout_rate": 0.0}
-    tokens = {"pad_token_id": 1, "eos_token_id": 2, "decoder_start_token_id": 0}
-    translator = T5ForConditionalGeneration(T5Config(vocab_size=len(tokenizer), **sizes, **tokens))
+    translator = synthetic.translator(encoder)
     inputs, labels = (tokenizer(list(side), return_tensors="pt")["input_ids"] for side in (words, words.values()))
     optimizer = torch.optim.Adam(translator.parameters(), 0.01)
     for _ in range(80):

@@ -236,6 +236,7 @@ def test_bad_input_is_named_before_any_training(flag, named, config, cli):
 @pytest.mark.parametrize("path", FIT_CONFIGS, ids=lambda path: path.stem)
 def test_every_shipped_config_runs(path, encoder, vectors, cli):
     tiny = [f"--model.encoder={encoder}", f"--model.vectors={vectors}", "--trainer.max_steps=2", "--report=false"]
+    tiny += ["--model.frozen_layers=1"] * ("frozen_layers" in path.read_text())
     cli("fit", "--config", path, "--out=run", "--trainer.precision=bf16-mixed", *tiny)  # the default on newer hardware
     model = angry.load("run")
     assert f"angry.models.{type(model).__name__}" == read(path.parent, path.name)["model"]["class_path"]

@@ -184,3 +184,11 @@ def test_dynahates_copies_of_hatecheck_are_not_trained_on(tmp_path):
     with (tmp_path / "data/hatecheck/test_suite_cases.csv").open("a") as suite:
         suite.write(f"999,f0,{before[0].upper()}. ,hateful,women,0-0\n")
     assert Corpora({"hate": "dynahate"}, root=str(tmp_path / "data")).splits["train"].texts == before[1:]
+
+
+def test_a_cut_off_download_with_no_checksum_leaves_nothing(served, cli, monkeypatch):
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "copyfile", lambda _, file, client: client.write(file.read(500)))
+    downloads = KNOWN["davidson"].source.downloads
+    downloads[served.name] = replace(downloads[served.name], sha256=None)
+    assert "Try again" in cli("data", "download", "davidson", fails=True)
+    assert not list(Path("root/davidson").iterdir())

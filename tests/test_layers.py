@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import synthetic
@@ -117,3 +119,21 @@ def test_topic_shares_match_gensims_inference():
     lda.expElogbeta = table.weight[2:].T.numpy()
     counts, _ = lda.inference([[(table.ids[word] - 2, 1) for word in text.split()] for text in texts[:6]])
     np.testing.assert_allclose(topic_shares(table(texts[:6])), counts / counts.sum(axis=1, keepdims=True), atol=0.01)
+
+
+def test_a_cached_encoder_needs_no_network_and_another_is_fetched(encoder, monkeypatch):
+    from transformers import AutoModel, AutoTokenizer
+
+    fetched = []
+
+    def from_hub(load, name, local_files_only, **options):
+        if not local_files_only:
+            fetched.append(name)
+        elif name != "hub/cached":
+            raise OSError("not in the cache")
+        return load(encoder, **options)
+
+    for cls in (AutoModel, AutoTokenizer):
+        monkeypatch.setattr(cls, "from_pretrained", partial(from_hub, cls.from_pretrained))
+    assert [TransformerEncoder(name).width for name in ("hub/cached", "hub/new")] == [32, 32]
+    assert set(fetched) == {"hub/new"}

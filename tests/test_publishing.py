@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 import synthetic
 from huggingface_hub import ModelCard
+from huggingface_hub.utils import filter_repo_objects
 from PIL import Image
 
 import angry
@@ -104,8 +105,12 @@ def hub(monkeypatch):
         def model_info(self, name):
             return SimpleNamespace(private=private[name])
 
-        def upload_folder(self, repo_id, folder_path):
-            shutil.copytree(folder_path, Path("hub", repo_id))
+        def upload_folder(self, repo_id, folder_path, delete_patterns=()):
+            remote = Path("hub", repo_id)
+            files = [file.relative_to(remote).as_posix() for file in remote.rglob("*") if file.is_file()]
+            for name in filter_repo_objects(files, allow_patterns=delete_patterns):
+                (remote / name).unlink()
+            shutil.copytree(folder_path, remote, dirs_exist_ok=True)
 
     monkeypatch.setattr("huggingface_hub.HfApi", Api)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda name, file: Path("hub", name, file).read_bytes())
@@ -114,6 +119,8 @@ def hub(monkeypatch):
 
 
 def test_a_pushed_model_is_private_and_loads_by_its_id(hub, run, model, cli):
+    cli("export", run, "--int8", "--output=earlier")
+    cli("push", "earlier", "me/detector")
     cli("push", run, "me/detector")
     assert hub["me/detector"] and "## Limits" in Path("hub/me/detector/README.md").read_text()
     assert not list(Path("hub").rglob("*.csv"))

@@ -21,6 +21,14 @@ from angry.models import storage
 TEXTS = list(synthetic.posts(4)["text"])
 
 
+@pytest.fixture(autouse=True)
+def ctrl_c_works():
+    """A shell starts its background jobs, and so their children, with Ctrl-C ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @contextmanager
 def files_of_at_most(size):
     """To a writer, this is a full disk."""

@@ -132,6 +132,8 @@ class Corpora(LightningDataModule):
         }
         sizes = ", ".join(f"{count:,} {split}" for count, split in zip(counts, SPLITS, strict=True))
         log.info("%s: %s%s.", task, sizes, "".join(f"; {count:,} {note}" for note, count in notes.items() if count))
+        if not all(source.specs[task].corpus for source in collection.sources if task in source.specs):
+            log.info("  Its labels: %s.", listing(self.tasks[task]["labels"]))
 
     def training_posts(self) -> Batch:
         return self.splits["train"].batch([np.arange(len(self.splits["train"]))])

@@ -20,6 +20,7 @@ MAX_LABELS = 1000
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d{1,2})?")
 _PRINTED_ITEM = r"""'[^']*'|"[^"]*"|-?[\d.]++"""
 _PRINTED_LIST = re.compile(rf"\s*\[\s*(?:(?:{_PRINTED_ITEM})[\s,]*+)*+\]\s*")
+_PLACEHOLDER = re.compile(r"#?n/[ad]|n\.a|[-?\u2013\u2014]+")
 _MARKS = {
     **dict.fromkeys(["1", "true", "yes", "y", "sí", "si", "sì", "verdadero", "vero"], 1.0),
     **dict.fromkeys(["0", "false", "no", "n", "falso"], 0.0),
@@ -90,7 +91,7 @@ def read_labels(spec: Spec, cells: pd.DataFrame, source: str, refuse_strays: boo
     labels = _renamed(labels, spec.labels, source)
     if spec.otherwise is not None:
         return _as_binary(labels, label_name(spec.otherwise), source)
-    if refuse_strays and not spec.corpus and not labels.multilabel:
+    if refuse_strays and not spec.corpus:
         _refuse_stray_labels(labels, spec, cells.index)
     return labels
 
@@ -196,15 +197,18 @@ def _renamed(labels: Labels, mapping: dict[Any, Any], source: str) -> Labels:
 
 
 def _refuse_stray_labels(labels: Labels, spec: Spec, places: pd.Index) -> None:
-    """A label on one post is nearly always a typing slip or a row of totals, and would drag macro-F1 down."""
-    counts = np.nansum(labels.values, axis=0)
+    """A typing slip, a row of totals or a mark for "not coded" would become a class, and drag macro-F1 down."""
     meant = set(map(label_key, spec.labels.values()))
-    for column in np.flatnonzero(counts == 1):
-        name = labels.names[column]
+    marks_are_classes = len(labels.names) == 2 or "+" in labels.names
+    for name, values in zip(labels.names, labels.values.T == 1, strict=True):
+        if values.sum() == 1 and not labels.multilabel:
+            cause = f"is on this row alone.{did_you_mean(name, set(labels.names) - {name})}"
+        elif _PLACEHOLDER.fullmatch(label_key(name)) and not marks_are_classes:
+            cause = 'may mean "not labelled".'
+        else:
+            continue
         if label_key(name) not in meant:
-            others = [other for other in labels.names if other != name]
             raise AngryError(
-                f'{places[np.nanargmax(labels.values[:, column])]}: the label "{name[:40]}" is on this row alone.'
-                f'{did_you_mean(name, others)}\nMend the row, list the label under "missing", '
-                'or rename it under "labels" (to itself, to keep it).'
+                f'{places[values.argmax()]}: the label "{name[:40]}" {cause}\nMend the row, list the label under '
+                '"missing", or rename it under "labels" (to itself, to keep it).'
             )

@@ -40,6 +40,15 @@ def quiet_transformers() -> Iterator[None]:
 
 def load_pretrained(source: str) -> tuple[Any, Any]:
     """An encoder in fp32, without its pooler, and its tokeniser."""
+    try:  # the cache first: with no network, the Hub's client retries each file for half a minute
+        return _load(source, local_files_only=True)
+    except AngryError:
+        if Path(source).expanduser().exists():
+            raise
+    return _load(source, local_files_only=False)
+
+
+def _load(source: str, **where: bool) -> tuple[Any, Any]:
     from transformers import AutoModel, AutoTokenizer  # slow to import, and word models need none of it
 
     path = str(Path(source).expanduser()) if source.startswith("~") else source
@@ -49,10 +58,10 @@ def load_pretrained(source: str) -> tuple[Any, Any]:
                 model, report = _load_int8(Path(path)), {"missing_keys": list[str]()}
             else:
                 model, report = AutoModel.from_pretrained(
-                    path, output_loading_info=True, dtype=torch.float32, **NO_REMOTE_CODE
+                    path, output_loading_info=True, dtype=torch.float32, **NO_REMOTE_CODE, **where
                 )
             # A post that holds "[SEP]" or "<pad>" stays text.
-            tokenizer = AutoTokenizer.from_pretrained(path, trust_remote_code=False, split_special_tokens=True)
+            tokenizer = AutoTokenizer.from_pretrained(path, trust_remote_code=False, split_special_tokens=True, **where)
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         cause = first_line(error) if Path(path).exists() else "it is no folder, and the Hub did not provide it"
         raise AngryError(

@@ -4,6 +4,9 @@ from pathlib import Path
 
 from angry.core.errors import AngryError, first_line
 
+# An earlier upload's int8 weights, left beside new ones, would be loaded in their place.
+_EARLIER_PARTS = f"*-{'[0-9a-f]' * 8}*/*"
+
 
 def download(repository: str, manifest: str) -> Path:
     from huggingface_hub import hf_hub_download, snapshot_download
@@ -26,7 +29,7 @@ def upload(folder: Path, repository: str, private: bool) -> str:
         address = api.create_repo(repository, private=private, exist_ok=True)
         if private and not api.model_info(address.repo_id).private:  # create_repo leaves an existing one as it is
             raise AngryError(f"{repository} exists and is public. To upload there, pass private=False (--public).")
-        api.upload_folder(repo_id=address.repo_id, folder_path=folder)
+        api.upload_folder(repo_id=address.repo_id, folder_path=folder, delete_patterns=_EARLIER_PARTS)
     except AngryError:
         raise
     except Exception as error:
