@@ -267,3 +267,8 @@ def test_saving_never_replaces_other_files(model):
     with pytest.raises(angry.AngryError, match="something other than a saved model"):
         model.save("notes")
     assert Path("notes/README.md").read_text() == "mine"
+
+
+def test_a_run_that_never_starts_leaves_no_folder(config, cli):
+    cli("fit", "--config", config, "--model.balancing=pcgard", fails=True)
+    assert not list(Path("runs").iterdir())

@@ -101,6 +101,10 @@ class RunFolder:
                 for scratch in (earlier, later):
                     shutil.rmtree(scratch)
 
+    def remove_if_unused(self) -> None:
+        if all(entry.name == ".lock" for entry in self.path.iterdir()):
+            shutil.rmtree(self.path)
+
     def run_id(self, resume: bool) -> str:
         """Random, and the same after a resume, so that W&B continues one run."""
         if resume and self.facts.is_file():

@@ -169,8 +169,15 @@ class TrainingCLI(LightningCLI):
             return Trainer(**settings)
 
     def _fit(self) -> None:
-        config = self.config
         folder = self.folder or self._new_folder()
+        try:
+            self._fit_into(folder)
+        finally:
+            if self.folder is None and _is_first_process():
+                folder.remove_if_unused()
+
+    def _fit_into(self, folder: RunFolder) -> None:
+        config = self.config
         best = KeepBest(folder.best, next(iter(self.model.tasks)), config.patience)
         resumable = Resumable(
             None if config.trainer.enable_checkpointing is False else folder.last, config.checkpoint_minutes
