@@ -3,9 +3,12 @@
 import argparse
 import time
 from collections import Counter
+from math import prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+import angry  # noqa: F401  # isort: skip  (before torch, so that huge pages are on)
 
 import ours
 import torch
@@ -14,10 +17,12 @@ from torch.profiler import profile
 from workload import Workload, prepare
 
 from angry.layers.hardware import best_precision
+from angry.layers.products import linear
 from angry.layers.quantized import Int8Linear, quantize_rows
 from angry.reports.tables import Grid
 
-_PRODUCTS = ("aten::mm", "aten::addmm", "aten::bmm", "onednn::qlinear_pointwise")
+_LINEAR = ("aten::mm", "aten::addmm", "aten::bmm", "onednn::qlinear_pointwise", "mkldnn::_linear_pointwise")
+_RECURRENT = ("aten::mkldnn_rnn_layer", "aten::mkldnn_rnn_layer_backward")
 
 
 class _Profiled(Callback):
@@ -39,29 +44,32 @@ def _peak(kind: str) -> float:
     layer, arguments = (Int8Linear(layer), [inputs, quantize_rows(inputs)]) if kind == "int8" else (layer, [inputs])
     with torch.no_grad(), torch.autocast("cpu", enabled=kind == "bf16-mixed"), profile() as timed:
         for _ in range(10):
-            layer(*arguments)
-    return (
-        2
-        * 2048
-        * 768
-        * 3072
-        / min(event.self_cpu_time_total for event in timed.events() if event.name in _PRODUCTS)
-        / 1e3
-    )
+            layer(*arguments) if kind == "int8" else linear(layer, inputs)
+    quickest = min(event.self_cpu_time_total for event in timed.events() if event.name in _LINEAR)
+    return 2 * 2048 * 768 * 3072 / quickest / 1e3
+
+
+def _operations(event: Any) -> int:
+    shapes = event.input_shapes
+    if event.name in _RECURRENT:  # every step's input and state, times their weights; twice that on the way back
+        steps, weights = prod(shapes[0][:2]), prod(shapes[1]) + prod(shapes[2])
+        return 2 * steps * weights * (2 if event.name.endswith("backward") else 1)
+    if event.name.startswith("aten::"):
+        return event.flops
+    return 2 * prod(shapes[0]) * shapes[4 if "qlinear" in event.name else 1][0]
 
 
 def _row(name: str, timed: Any, seconds: float, kind: str) -> list[str]:
     times, operations = Counter[str](), 0
     for event in timed.events():
-        times["products" if event.name in _PRODUCTS else event.name] += event.self_cpu_time_total
-        if event.name == _PRODUCTS[-1]:
-            (rows, width), outputs = event.input_shapes[0], event.input_shapes[4][0]
-            operations += 2 * rows * width * outputs
-        elif event.name in _PRODUCTS:
-            operations += event.flops
-    products = times.pop("products")
-    rest = ", ".join(f"{op.removeprefix('aten::')} {spent / seconds / 1e6:.0%}" for op, spent in times.most_common(5))
-    return [name, f"{products / seconds / 1e6:.0%}", f"{operations / products / 1e3:.0f}", f"{_peak(kind):.0f}", rest]
+        group = "linear" if event.name in _LINEAR else "recurrent" if event.name in _RECURRENT else event.name
+        times[group] += event.self_cpu_time_total / 1e6
+        operations += _operations(event) if group in ("linear", "recurrent") else 0
+    lstms = times.pop("recurrent", 0)
+    products = times.pop("linear") + lstms
+    rest = ", ".join(f"{op.removeprefix('aten::')} {spent / seconds:.0%}" for op, spent in times.most_common(5))
+    shares = [f"{spent / seconds:.1%}" for spent in (products, lstms)]
+    return [name, *shares, f"{operations / products / 1e9:.0f}", f"{_peak(kind):.0f}", rest]
 
 
 def _prediction(name: str, work: Workload, int8: bool) -> list[str]:
@@ -71,19 +79,23 @@ def _prediction(name: str, work: Workload, int8: bool) -> list[str]:
         start = time.perf_counter()
         model.predict(work.shuffled)
         seconds = time.perf_counter() - start
-    return _row(name, timed, seconds, "int8" if int8 else "32-true")
+    return _row(name, timed, seconds, "int8" if int8 else best_precision("cpu"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--batches", type=int, default=6)
+    parser.add_argument("--batches", type=int, default=12)
     options, precision, watch = parser.parse_args(), best_precision("cpu"), _Profiled()
     with TemporaryDirectory() as scratch:
         work = prepare("davidson", options.batches, "google-bert/bert-base-uncased", "cpu", Path(scratch))
         ours.stock_trainer(work, precision, callbacks=[watch])
         rows = [_row(f"Training, {precision}", watch.profile, watch.seconds, precision)]
         rows += [_prediction("Prediction", work, False), _prediction("Prediction, int8", work, True)]
-    print(Grid("", ["Work", "Time in products", "Their GOP/s", "Best GOP/s", "Next largest"], rows).markdown())
+    print(
+        Grid(
+            "", ["Work", "Time in products", "Of which LSTMs", "Their GOP/s", "Best GOP/s", "Next largest"], rows
+        ).markdown()
+    )
 
 
 if __name__ == "__main__":

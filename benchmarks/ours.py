@@ -7,6 +7,7 @@ import logging
 from tempfile import mkdtemp
 from typing import Any
 
+import pandas as pd
 from lightning import Callback, Trainer
 from timing import now, prediction_seconds
 from workload import BATCH, Workload
@@ -14,7 +15,7 @@ from workload import BATCH, Workload
 import angry
 from angry.cli import main
 from angry.data import Corpora
-from angry.models import AngryBERT
+from angry.models import CNN, AngryBERT
 from angry.serving.exporting import export
 
 for name in ("angry", "lightning.pytorch"):
@@ -60,18 +61,40 @@ def angry_fit(work: Workload) -> float:
     return Clock.seconds
 
 
-def three_task_model(work: Workload, int8: bool = False, normalizer: str = "tweet") -> Any:
+def _three_tasks() -> Any:
     sizes = {"hate": ("multiclass", 3), "emotion": ("multilabel", 11), "target": ("multiclass", 3)}
-    tasks: Any = {
+    return {
         name: {"kind": kind, "labels": list(map(str, range(n))), "shares": [1 / n] * n}
         for name, (kind, n) in sizes.items()
     }
+
+
+def _saved(work: Workload, int8: bool = False, normalizer: str = "tweet") -> str:
     folder = mkdtemp(dir=work.folder)
-    AngryBERT(tasks, work.encoder, work.vectors, normalizer=normalizer).save(folder)
+    AngryBERT(_three_tasks(), work.encoder, work.vectors, normalizer=normalizer).save(folder)
     if int8:
         export(folder, folder := mkdtemp(dir=work.folder), int8=True)
-    return angry.load(folder, "cpu" if int8 else work.device)
+    return folder
+
+
+def three_task_model(work: Workload, int8: bool = False, normalizer: str = "tweet") -> Any:
+    return angry.load(_saved(work, int8, normalizer), "cpu" if int8 else work.device)
 
 
 def predict(work: Workload, **options: Any) -> float:
     return prediction_seconds(three_task_model(work, **options).predict, work.shuffled)
+
+
+def angry_predict(work: Workload) -> float:
+    """From CSV to CSV. Opening the model is timed too, though not for the peer."""
+    model, posts = _saved(work), str(work.folder / "unscored.csv")
+    pd.DataFrame({"text": work.shuffled}).to_csv(posts, index=False)
+    start = now()
+    main(["predict", model, posts, f"--output={work.folder / 'scored.csv'}", f"--device={work.device}"])
+    return now() - start
+
+
+def student(work: Workload) -> float:
+    """What angry distill trains by default. Its speed does not depend on its weights."""
+    model = CNN(_three_tasks(), vectors="encoder", encoder=work.encoder).to(work.device)
+    return prediction_seconds(model.predict, work.shuffled)

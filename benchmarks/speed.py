@@ -2,6 +2,7 @@
 
 import argparse
 import multiprocessing
+import os
 import resource
 import sys
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from angry.layers.hardware import best_precision, device_name
 from angry.reports.tables import Grid
 
 Contender = Callable[[Workload], float]
+_HUGE_PAGES = os.environ.get("THP_MEM_ALLOC_ENABLE", "0")
 
 
 def comparisons(device: str) -> dict[str, tuple[dict[str, Contender], dict[str, Contender]]]:
@@ -37,9 +39,14 @@ def comparisons(device: str) -> dict[str, tuple[dict[str, Contender], dict[str, 
     return {
         "training": (defaults | grouped, {f"angry fit, {'bf16' if bf16 else 'fp32'}": ours.angry_fit} | stock),
         "prediction": (
-            {"pipeline": peers.pipeline},
-            {"predict": ours.predict, "predict, raw text": partial(ours.predict, normalizer="none")},
+            {"pipeline, defaults": peers.pipeline},
+            {
+                "predict": ours.predict,
+                "angry predict": ours.angry_predict,
+                "predict, raw text": partial(ours.predict, normalizer="none"),
+            },
         ),
+        "student": ({"its teacher": ours.predict}, {"student": ours.student}),
         **({"int8": ({"ONNX Runtime, int8": peers.onnx_runtime_int8}, int8)} if device == "cpu" else {}),
     }
 
@@ -50,15 +57,16 @@ def _measure(contender: Contender, work: Workload) -> tuple[float, float]:
     return len(work.texts) / seconds, (torch.cuda.max_memory_allocated() if work.device == "cuda" else resident) / 1e9
 
 
-def measure(contender: Contender, work: Workload) -> tuple[float, float]:
-    """Posts per second and peak memory, in a process of its own."""
+def measure(name: str, contender: Contender, work: Workload) -> tuple[float, float]:
+    """Posts per second and peak memory, in a process of its own. Tuned peers get our huge pages too."""
+    os.environ["THP_MEM_ALLOC_ENABLE"] = "0" if name.endswith("defaults") else _HUGE_PAGES
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         return pool.apply(_measure, (contender, work))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=["training", "prediction", "int8"])
+    parser.add_argument("--only", nargs="+", choices=["training", "prediction", "student", "int8"])
     parser.add_argument("--corpus", default="davidson", help="a known corpus; sample_hate needs no download")
     parser.add_argument("--batches", type=int, default=12, help="of 32 posts; use a few hundred on a GPU")
     parser.add_argument("--repeats", type=int, default=1, help="rounds of all contenders; the median counts")
@@ -76,7 +84,7 @@ def main() -> None:
             if options.only and kind not in options.only:
                 continue
             rounds = [
-                {name: measure(run, work) for name, run in (theirs | own).items()} for _ in range(options.repeats)
+                {name: measure(name, run, work) for name, run in (theirs | own).items()} for _ in range(options.repeats)
             ]
             speed, memory = ({name: median(r[name][n] for r in rounds) for name in rounds[0]} for n in range(2))
             rows = [

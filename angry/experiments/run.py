@@ -46,6 +46,9 @@ def train(
         trainer.validate(model, data, verbose=False)
         model.calibrate()
         best.consider(trainer, model, max(1, trainer.current_epoch))
+    model.zero_grad()
+    for optimizer in trainer.optimizers:  # room for the best epoch's weights
+        optimizer.state.clear()
     if best.state["epoch"] is not None:
         load_weights(model, read_checkpoint(best.path))
     return {

@@ -189,6 +189,11 @@ class NeuralModel(Model):
                 weights.grad = None
         self._idle = set(self.tasks)
 
+    def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
+        super().on_train_batch_start(batch, batch_idx)
+        if batch_idx % self.trainer.accumulate_grad_batches == 0:
+            self.zero_grad()  # Lightning would keep them through the forward pass, where memory peaks
+
     def on_train_batch_end(self, outputs: Any, batch: Batch, batch_idx: int) -> None:
         if batch_idx + 1 == self.trainer.num_training_batches:  # before the epoch's checkpoint is written
             self.balancer.end_epoch()
