@@ -57,7 +57,9 @@ def commands(folder: Path) -> dict[str, list[str]]:
 
 
 def in_a_shell(arguments: list[str]) -> None:
-    subprocess.run([sys.executable, "-m", "angry", *arguments], check=True, capture_output=True)
+    done = subprocess.run([sys.executable, "-m", "angry", *arguments], capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(done.stderr)
 
 
 def in_python(arguments: list[str]) -> None:

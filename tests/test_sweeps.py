@@ -194,3 +194,16 @@ def test_a_sweep_killed_three_times_ends_with_the_same_table(config, cli):
     )
     for file in Path("calm").glob("*/predictions/*/*.csv"):
         assert file.read_text() == Path("killed", *file.parts[1:]).read_text()
+
+
+def test_the_spanish_leak_sweep_splits_templates_only_when_told_to():
+    from angry.data import Corpora
+    from angry.experiments.arguments import standard_arguments
+
+    test_posts = []
+    for trial in plan(shipped("configs") / "sweeps/spanish_leak.yaml"):
+        last = [flag for flag in standard_arguments(trial.command[4:]) if flag.startswith("--config=")][-1]
+        ids = Corpora(json.loads(last.removeprefix("--config="))["data"]["corpora"]).splits["test"].ids
+        test_posts.append(set(map(int, ids)))
+    whole = [all({post // 6 * 6 + post % 3, post // 6 * 6 + post % 3 + 3} <= own for post in own) for own in test_posts]
+    assert whole == [True, False]
