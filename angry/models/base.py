@@ -152,7 +152,7 @@ class Model(LightningModule):
             raise AngryError(f'Cannot run on the device "{device}": {error}. Try "cpu".') from error
 
     @classmethod
-    def load_from_checkpoint(cls, *args: Any, trust_code: bool = False, **kwargs: Any) -> Self:  # type: ignore[override]
+    def load_from_checkpoint(cls, *args: Any, trust_code: bool = False, **kwargs: Any) -> Self:
         """As Lightning's, but it imports no class that the checkpoint names, unless ``trust_code`` is set."""
         with importing_allowed(trust_code):
             return super().load_from_checkpoint(*args, **kwargs)
