@@ -74,11 +74,27 @@ def test_the_best_system_and_run_are_chosen_on_validation_alone(runs):
     assert (result.best.name, result.best_run.name) == ("Majority", "Majority1")
 
 
+def test_a_fold_that_another_system_lacks_does_not_choose_the_best(runs):
+    folder = Path(shutil.copytree(runs / "folds", "runs"))
+    for name, value in {
+        "Majority0": 0.5,
+        "Majority1": 0.5,
+        "Majority2": 0.9,
+        "TfidfSVM0": 0.6,
+        "TfidfSVM1": 0.6,
+    }.items():
+        rescore(folder / name, "val", value)
+    shutil.rmtree(folder / "TfidfSVM2")
+    assert Comparison(folder).best.name == "TfidfSVM"
+
+
 def test_runs_whose_test_rows_differ_are_not_paired(runs, config, cli):
     shutil.copytree(runs / "seeds/Majority1", "runs/a")
     cli("fit", "-c", config, "--model=TfidfSVM", "--data.test_share=0.3", "--out=runs/b")
     assert "test rows or labels differ" in cli("compare", "runs", "--baseline=Majority", fails=True)
-    assert "not like for like" in cli("compare", "runs").out
+    printed = cli("compare", "runs", "--format=markdown")
+    assert "not like for like" in printed.out
+    assert "No best is named" in printed.out and "**" not in printed.out and "to publish" not in printed.err
     cli("fit", "-c", config, "--model=TfidfSVM", "--data.split_seed=1", "--out=runs/b", "--overwrite")
     assert "cannot be paired" in cli("compare", "runs", "--baseline=Majority", fails=True)
 

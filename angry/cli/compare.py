@@ -40,7 +40,8 @@ def run(command: str, arguments: list[str]) -> None:
         print(getattr(result.grid(), options.format)(), end="")
     else:
         show(result.grid())
-    log.info("The run to publish, chosen on validation: %s", result.best_run.path)
+    if result.best_run:
+        log.info("The run to publish, chosen on validation: %s", result.best_run.path)
     for output in options.output:
         result.write(output)
     if changes:

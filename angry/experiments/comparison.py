@@ -33,7 +33,7 @@ class Comparison:
 
     Attributes:
         table: A row per system, with every figure as a number.
-        best: The system with the best mean validation score.
+        best: The system with the best mean score on the validation sets that all share; None if they share none.
         best_run: Its run with the best validation score, the one to publish.
         changes: The posts that each system fixed or broke.
     """
@@ -62,8 +62,8 @@ class Comparison:
             else ["weighted_f1", *(f"f1:{x}" for x in hateful_labels(own))]
         )
         self.metrics, self.split, self.argmax = list(metrics or ["macro_f1", *usual]), split, argmax
-        self.best = max(self.systems, key=lambda system: self._merit(self._validation(system.runs.values())))
-        self.best_run = max(self.best.runs.values(), key=lambda run: self._merit(self._validation([run])))
+        self.best = self._best_system()
+        self.best_run = self.best and max(self.best.runs.values(), key=lambda run: self._merit([run]))
         self.baseline = None if baseline is None else choose_system(self.systems, baseline)
         self.pairs: dict[str, Paired] = {
             system.name: pair(system, self.baseline, split, self.task, self.metrics[0], argmax)
@@ -80,7 +80,20 @@ class Comparison:
             for run in runs
         )
 
-    def _merit(self, score: float) -> float:
+    def _best_system(self) -> System | None:
+        """An easier validation set, such as that of a split which leaks, must not decide."""
+
+        def posts(run: Results) -> str | None:
+            return run.facts["scored_rows"]["val"].get(self.task)
+
+        validated = [system for system in self.systems if all(map(posts, system.runs.values()))]
+        sets = [set(map(posts, system.runs.values())) for system in validated]
+        if not sets or not (shared := set.intersection(*sets)):
+            return None
+        return max(validated, key=lambda own: self._merit(run for run in own.runs.values() if posts(run) in shared))
+
+    def _merit(self, runs: Iterable[Results]) -> float:
+        score = self._validation(runs)
         return -math.inf if math.isnan(score) else -score if self.metrics[0] in ("ece", "loss") else score
 
     def values(self, system: System, metric: str) -> list[float]:
@@ -134,8 +147,11 @@ class Comparison:
             *["Difference [95% CI]", "p (Holm)", "Fixed", "Broke"] * bool(self.pairs),
         ]
         decisions = "the plain argmax" if self.argmax else "each model's own decisions"
+        choice = "No best is named, since the systems share no validation set"
+        if self.best:
+            choice = f"Best on validation, by {names[0]}: {self.best.name}"
         notes = [
-            f"Mean ± sd over seeds and folds, of {decisions}. Best on validation, by {names[0]}: {self.best.name}.",
+            f"Mean ± sd over seeds and folds, of {decisions}. {choice}.",
             *(
                 f"Differences in {names[0]}: {method}."
                 for method in dict.fromkeys(p.method for p in self.pairs.values())
@@ -151,7 +167,8 @@ class Comparison:
         if len(rows_by_split) > len({entry[:2] for entry in rows_by_split}):
             notes.append("Runs of one split were scored on different posts or labels, so they are not like for like.")
         rows = [cells(row) for row in self.table.to_dict("records")]
-        return Grid(f"{self.task}, on the {self.split} split", header, rows, notes, self.systems.index(self.best))
+        best = self.systems.index(self.best) if self.best else None
+        return Grid(f"{self.task}, on the {self.split} split", header, rows, notes, best)
 
     def write(self, path: StrPath) -> None:
         """The suffix chooses: .md, .tex, a table of numbers such as .csv, or a plot as .png, .svg or .pdf."""
