@@ -117,7 +117,7 @@ def test_the_commands_of_a_page_run_in_order(page, readers_files, run, encoder, 
             monkeypatch.setattr(sys, "stdin", io.StringIO("a post\n"))
             step = step[: step.index("<")]
         if step[0] in ("fit", "sweep", "distill") and "--resume" not in step:
-            step = step + tiny + ["--shard=0/10"] * (step[0] == "sweep")  # two of twenty runs
+            step = step + tiny + ["--count=2"] * (step[0] == "sweep")
         cli(*step)
         for flag, path in pairwise(step):
             assert flag not in ("--out", "--output", "--changes", "--plot") or path == "-" or Path(path).exists()

@@ -20,7 +20,7 @@ from angry.core.paths import shipped
 from angry.experiments.sweep_files import plan
 
 SWEEPS = sorted(shipped("configs").glob("sweeps/*.yaml"))
-RUNS = {"auxiliary_tasks": 20, "fusion": 25, "models": 70, "seeds": 10, "folds": 5, "search": 20}
+RUNS = {"auxiliary_tasks": 20, "paper_tasks": 40, "fusion": 25, "models": 70, "seeds": 10, "folds": 5, "search": 20}
 
 # Stands in for angry fit, where only the runner is under test.
 WORKER = """
@@ -71,7 +71,7 @@ def test_our_arguments_are_the_agents_own_and_parse(form, config, cli):
 
 def test_the_model_comparison_gives_each_model_its_own_settings(cli):
     resolved = {}
-    for trial in plan(shipped("configs") / "sweeps/models.yaml")[::5]:
+    for trial in plan(shipped("configs") / "sweeps/models.yaml", count=14):
         config = yaml.safe_load(cli(*trial.command[3:], "--print_config").out)
         assert list(config["data"]["corpora"].values()) == ["davidson", "semeval2018", "olid_target"]
         resolved[config["model"]["class_path"].split(".")[-1]] = (

@@ -7,10 +7,10 @@ metric:
   name: val/hate/macro_f1
   goal: maximize
 parameters:
+  data.fold:  # first, so that a sweep cut short has whole folds to compare
+    values: [0, 1, 2, 3, 4]
   data.auxiliary:
     values: [[], [emotion], [target], [emotion, target]]
-  data.fold:
-    values: [0, 1, 2, 3, 4]
 command:
   - ${env}
   - ${program}

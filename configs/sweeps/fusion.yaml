@@ -7,10 +7,10 @@ metric:
   name: val/hate/macro_f1
   goal: maximize
 parameters:
-  model.fusion:
-    values: [gate, concat, sum, shared, private]
-  data.fold:
+  data.fold:  # first, so that a sweep cut short has whole folds to compare
     values: [0, 1, 2, 3, 4]
+  model.fusion:
+    values: [concat, shared, private, sum, gate]
 command:
   - ${env}
   - ${program}

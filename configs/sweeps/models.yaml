@@ -8,6 +8,8 @@ metric:
   name: val/hate/macro_f1
   goal: maximize
 parameters:
+  data.fold:  # first, so that a sweep cut short has whole folds to compare
+    values: [0, 1, 2, 3, 4]
   config:
     values:
       - models/majority
@@ -26,8 +28,6 @@ parameters:
       - angrybert
   data.corpora:
     value: {hate: davidson, emotion: semeval2018, target: olid_target}
-  data.fold:
-    values: [0, 1, 2, 3, 4]
 command:
   - ${env}
   - ${program}
