@@ -1,18 +1,17 @@
-"""Times every command on inputs that nothing was tuned to: from a shell, and in a Python that has its imports done."""
+"""Times commands on inputs that nothing was tuned to: from a shell, and in a Python that has its imports done."""
 
 import argparse
 import contextlib
 import io
 import os
 import shutil
-import subprocess
-import sys
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
 import torch
+from shell import in_a_shell
 from timing import now
 
 from angry import cli
@@ -54,12 +53,6 @@ def commands(folder: Path) -> dict[str, list[str]]:
             *("--model.encoder=sentence-transformers/all-MiniLM-L6-v2", "--trainer.max_epochs=1", "--out=OUT"),
         ],
     }
-
-
-def in_a_shell(arguments: list[str]) -> None:
-    done = subprocess.run([sys.executable, "-m", "angry", *arguments], capture_output=True, text=True)
-    if done.returncode:
-        raise SystemExit(done.stderr)
 
 
 def in_python(arguments: list[str]) -> None:

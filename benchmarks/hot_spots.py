@@ -3,6 +3,7 @@
 import argparse
 import time
 from collections import Counter
+from functools import partial
 from math import prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -41,10 +42,12 @@ class _Profiled(Callback):
 def _peak(kind: str) -> float:
     """Billions of operations per second on one large product."""
     layer, inputs = torch.nn.Linear(768, 3072), torch.randn(2048, 768)
-    layer, arguments = (Int8Linear(layer), [inputs, quantize_rows(inputs)]) if kind == "int8" else (layer, [inputs])
+    product = (
+        partial(Int8Linear(layer), inputs, quantize_rows(inputs)) if kind == "int8" else partial(linear, layer, inputs)
+    )
     with torch.no_grad(), torch.autocast("cpu", enabled=kind == "bf16-mixed"), profile() as timed:
         for _ in range(10):
-            layer(*arguments) if kind == "int8" else linear(layer, inputs)
+            product()
     quickest = min(event.self_cpu_time_total for event in timed.events() if event.name in _LINEAR)
     return 2 * 2048 * 768 * 3072 / quickest / 1e3
 

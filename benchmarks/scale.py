@@ -1,16 +1,13 @@
 """How the time and peak memory of angry predict and angry audit grow with a file."""
 
 import argparse
-import os
-import subprocess
-import sys
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from shell import in_a_shell
 
 from angry.data.collection import Collection
 from angry.reports.tables import Grid
@@ -23,18 +20,6 @@ def write_posts(path: Path, corpus: str, rows: int) -> None:
     texts = [" ".join(first[: len(first) // 2] + second[len(second) // 2 :]) for first, second in pairs]
     texts[::20] = [f"RT @someone: {text}" for text in texts[1::20]]
     pd.DataFrame({"text": texts, "label": random.randint(3, size=rows)}).to_csv(path, index_label="id")
-
-
-def run(*arguments: object) -> list[str]:
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "angry", *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"angry {arguments[0]} failed")
-    return [
-        f"{time.perf_counter() - start:.0f}",
-        f"{usage.ru_maxrss / (1e6 if sys.platform == 'darwin' else 1e6 / 1024):,.0f}",
-    ]
 
 
 def main() -> None:
@@ -50,7 +35,9 @@ def main() -> None:
             with ProcessPoolExecutor(1) as pool:
                 pool.submit(write_posts, file, options.corpus, count).result()
             arguments = [options.model, file, "--output", Path(scratch, "out.csv")] if command == "predict" else [file]
-            rows.append([f"angry {command}", count, *run(command, *arguments)])
+            rows.append(
+                [f"angry {command}", count, *(f"{figure:,.0f}" for figure in in_a_shell([command, *arguments]))]
+            )
     print(Grid("", ["Command", "Rows", "Seconds", "Peak MB"], rows).markdown())
 
 
