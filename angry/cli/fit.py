@@ -16,8 +16,6 @@ _NOISE = (
 def run(command: str, arguments: list[str]) -> None:
     for message in _NOISE:
         warnings.filterwarnings("ignore", message=message)
-    warnings.filterwarnings("ignore", module="jsonargparse")
-    warnings.filterwarnings("ignore", message=r"(?s).*JsonargparseDeprecationWarning|.*deprecated in v4\.")
     from angry.experiments.training import TrainingCLI
 
     for name in ("lightning.pytorch", "lightning.fabric"):

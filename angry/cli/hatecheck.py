@@ -4,7 +4,7 @@ from pathlib import Path
 
 from angry.cli.parsing import Parser, load_model, output_file
 from angry.core.log import log
-from angry.core.paths import write_json
+from angry.core.paths import is_finished, write_json
 
 
 def run(command: str, arguments: list[str]) -> None:
@@ -22,7 +22,6 @@ def run(command: str, arguments: list[str]) -> None:
     output = output_file(options.output, [".json"])
 
     from angry.experiments.documents import refresh
-    from angry.reports.results import is_finished
     from angry.reports.tables import hatecheck_grids
     from angry.reports.terminal import show
     from angry.serving import hatecheck

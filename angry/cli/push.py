@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from angry.cli.parsing import Parser, load_model
+from angry.core.paths import is_finished
 
 
 def run(command: str, arguments: list[str]) -> None:
@@ -13,7 +14,7 @@ def run(command: str, arguments: list[str]) -> None:
     options = parser.parse_args(arguments)
 
     from angry.experiments.documents import refresh_card
-    from angry.reports.results import Results, is_finished
+    from angry.reports.results import Results
 
     if is_finished(folder := Path(options.model).expanduser()):
         refresh_card(Results(folder))

@@ -30,6 +30,15 @@ def shipped(folder: str) -> Path:
     return installed if installed.is_dir() else package.parent / folder
 
 
+def is_run(folder: Path) -> bool:
+    return (folder / "run.json").is_file()
+
+
+def is_finished(folder: Path) -> bool:
+    """A run writes its metrics last."""
+    return is_run(folder) and (folder / "metrics.json").is_file()
+
+
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """Yields a path for a new file or folder, which becomes ``target`` only if the block succeeds."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from angry.core.errors import AngryError
+from angry.core.paths import is_run
 from angry.experiments.configs import read_yaml
 
 _NAME_A_CHOICE_OR_CLASS = {"fusion", "strategy", "accelerator", "profiler"}
@@ -16,12 +17,12 @@ def saved_config(flags: Mapping[str, str | None]) -> list[str]:
     """Without ``--config``, a run that is resumed or scored again brings its own."""
     out, checkpoint = flags.get("--out"), flags.get("--ckpt_path")
     if out and "--resume" in flags:
-        if Path(out, "run.json").is_file():
+        if is_run(Path(out)):
             return [str(Path(out, "config.yaml"))]
         if not any(flag.startswith("--data") for flag in flags):
             raise AngryError(f"There is no run in {out} to resume. Check the path, or give --config to start one.")
     for folder in [Path(checkpoint), *Path(checkpoint).parents[:2]] if checkpoint else []:
-        if (folder / "run.json").is_file():
+        if is_run(folder):
             config = folder / "config.yaml"
             for name in _outside_code(read_yaml(config), []):
                 raise AngryError(

@@ -15,6 +15,7 @@ from typing import IO
 
 from angry.core.errors import AngryError
 from angry.core.log import log
+from angry.core.paths import is_run
 from angry.experiments.sweep_files import Trial
 
 
@@ -53,7 +54,7 @@ class Sweep:
         return "interrupted" if (self.folder / f"{trial.name}.log").is_file() else "new"
 
     def command(self, trial: Trial) -> list[str]:
-        resume = ["--resume"] if (self.folder / trial.name / "run.json").is_file() else []
+        resume = ["--resume"] if is_run(self.folder / trial.name) else []
         return [*trial.command, f"--out={self.folder / trial.name}", *resume]
 
     def describe(self) -> None:

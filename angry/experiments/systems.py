@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from angry.core.errors import AngryError, listing
 from angry.core.log import log
-from angry.reports.results import Results, is_finished
+from angry.core.paths import is_finished
+from angry.reports.results import Results
 
 # Settings that say where or how loudly a run works, and not what it learns.
 _INCIDENTAL = (

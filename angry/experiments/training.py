@@ -119,7 +119,7 @@ class TrainingCLI(LightningCLI):
     def instantiate_classes(self) -> None:
         """Checks what is cheap to check first, and touches no folder."""
         config = self.config
-        self.experiment = yaml.safe_load(self.parser.dump(config, skip_none=False))
+        self.experiment = yaml.safe_load(self.parser.dump(config, skip_unset=False))
         for key in _NOT_THE_EXPERIMENT:
             self.experiment.pop(key, None)
         self.folder = RunFolder(Path(config.out).expanduser()) if config.out else None
@@ -127,7 +127,7 @@ class TrainingCLI(LightningCLI):
             self._check_folder(self.folder)
         parts = config.clone()
         parts.model = None
-        self.config_init = self.parser.instantiate_classes(parts)
+        self.config_init = self.parser.instantiate(parts)
         self.datamodule = self.config_init.data
         self.data_digest = [posts.digest() for posts in self.datamodule.splits.values()]
         resuming = config.resume and self.folder and self.folder.last.is_file()

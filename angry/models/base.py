@@ -159,15 +159,22 @@ class Model(LightningModule):
 
     def configure_callbacks(self) -> Sequence[Callback]:
         # The one hook before callbacks are set up. Weight averaging copies the model there, at its final size.
-        if self.trainer.state.fn == "fit":
-            self.train()  # Lightning keeps the mode that it finds, and a loaded model is in eval mode
-            data = self.trainer.datamodule  # type: ignore[attr-defined]
-            if isinstance(data, TrainingData):
-                for option, names in self.named_tasks.items():
-                    for name in names:
-                        check_choice(f"task in {option}", name, dict.fromkeys([*self.tasks, *data.all_task_names]))
-                self.adapt(data.training_posts().texts)
-                self.seen = np.union1d(self.seen, remember(data.held_out_texts(["val"]), "val"))
+        if self.trainer.state.fn != "fit":
+            return []
+        self.train()  # Lightning keeps the mode that it finds, and a loaded model is in eval mode
+        data = self.trainer.datamodule  # type: ignore[attr-defined]
+        if not isinstance(data, TrainingData):
+            return self.prepare_training(None)
+        for option, names in self.named_tasks.items():
+            for name in names:
+                check_choice(f"task in {option}", name, dict.fromkeys([*self.tasks, *data.all_task_names]))
+        self.seen = np.union1d(self.seen, remember(data.held_out_texts(["val"]), "val"))
+        return self.prepare_training(data.training_posts().texts)
+
+    def prepare_training(self, texts: Sequence[str] | None) -> Sequence[Callback]:
+        """Returns the callbacks that training needs. ``texts`` is None where the Trainer got bare loaders."""
+        if texts is not None:
+            self.adapt(texts)
         return []
 
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:

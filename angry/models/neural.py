@@ -8,7 +8,7 @@ from lightning import Callback
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 
-from angry.core.batch import Batch, TrainingData
+from angry.core.batch import Batch
 from angry.core.errors import AngryError, check_range, first_line
 from angry.core.tasks import Task
 from angry.layers.network import Network
@@ -86,16 +86,13 @@ class NeuralModel(Model):
         except TypeError as error:
             raise AngryError(f"{first_line(error)}. Check balancing_options.") from error
 
-    def configure_callbacks(self) -> Sequence[Callback]:
-        if self.trainer.state.fn != "fit":
-            return []
+    def prepare_training(self, texts: Sequence[str] | None) -> Sequence[Callback]:
         if is_quantized(self):
             raise AngryError("An int8 model cannot be trained. Train the original, and export it again.")
         self._prepare_balancing()
-        averaging = [moving_average(self.weight_averaging)] if self.weight_averaging else []
-        callbacks, data = super().configure_callbacks(), self.trainer.datamodule  # type: ignore[attr-defined]
-        train_tokens_of(self, data.training_posts().texts if isinstance(data, TrainingData) else None)
-        return [*callbacks, *averaging]
+        super().prepare_training(texts)
+        train_tokens_of(self, texts)
+        return [moving_average(self.weight_averaging)] if self.weight_averaging else []
 
     def on_fit_end(self) -> None:
         held = [value for callback in self.trainer.callbacks for value in vars(callback).values()]  # type: ignore[attr-defined]

@@ -21,7 +21,7 @@ from torch import Tensor, nn
 
 import angry
 from angry.core.errors import AngryError, first_line
-from angry.core.paths import StrPath, replacing
+from angry.core.paths import StrPath, is_finished, is_run, replacing
 from angry.layers.base import TextSource, restoring, source_folders
 from angry.models import hub
 from angry.models.classes import class_path, find_class, importing_allowed
@@ -139,7 +139,7 @@ def locate(source: StrPath) -> Path:
     for folder in (path, path / "model"):
         if (folder / MANIFEST).is_file():
             return folder
-    if (path / "run.json").is_file() and not (path / "metrics.json").is_file():
+    if is_run(path) and not is_finished(path):
         raise AngryError(f"The run in {source} is unfinished. Wait for it, or go on with angry fit --resume --out.")
     cause = f"it has no {MANIFEST}" if path.is_dir() else "it is a file" if path.exists() else "it does not exist"
     raise AngryError(f"No model at {source}: {cause}. Give a saved model's folder, a finished run or a Hub id.")

@@ -12,7 +12,7 @@ import pandas as pd
 import yaml
 
 from angry.core.errors import AngryError, check_choice, first_line
-from angry.core.paths import StrPath
+from angry.core.paths import StrPath, is_finished
 from angry.core.predictions import label_mask
 from angry.core.tasks import UNLABELLED_COLUMN, Task, is_multilabel, probability_columns
 from angry.data.tables import open_table
@@ -109,10 +109,6 @@ class Results:
         columns = probability_columns(name, task)
         table[columns] = table[columns].astype(float)
         return Stored(table, gold, stored_mask(task, table[name]), table[columns].to_numpy(float))
-
-
-def is_finished(folder: Path) -> bool:
-    return (folder / "metrics.json").is_file() and (folder / "run.json").is_file()
 
 
 def stored_mask(task: Task, cells: pd.Series) -> np.ndarray:
