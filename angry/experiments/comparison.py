@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -80,12 +81,13 @@ class Comparison:
             for run in runs
         )
 
+    def _scored_rows(self, split: str, run: Results) -> str | None:
+        """A digest of the posts and labels; None if the run did not score that split."""
+        return run.facts["scored_rows"][split].get(self.task)
+
     def _best_system(self) -> System | None:
         """An easier validation set, such as that of a split which leaks, must not decide."""
-
-        def posts(run: Results) -> str | None:
-            return run.facts["scored_rows"]["val"].get(self.task)
-
+        posts = partial(self._scored_rows, "val")
         validated = [system for system in self.systems if all(map(posts, system.runs.values()))]
         sets = [set(map(posts, system.runs.values())) for system in validated]
         if not sets or not (shared := set.intersection(*sets)):
@@ -160,7 +162,7 @@ class Comparison:
         if any(system.runs.keys() != self.systems[0].runs.keys() for system in self.systems):
             notes.append("The systems have different seeds or folds, so their means are not like for like.")
         rows_by_split = {
-            (repeat.split_seed, repeat.fold, run.facts["scored_rows"][self.split][self.task])
+            (repeat.split_seed, repeat.fold, self._scored_rows(self.split, run))
             for system in self.systems
             for repeat, run in system.runs.items()
         }
