@@ -10,7 +10,7 @@ from sklearn import metrics
 
 from angry.core.predictions import decide
 from angry.evaluation.bias import bias
-from angry.evaluation.calibration import fit_temperature, probabilities, reliability
+from angry.evaluation.calibration import fit_temperature, probabilities, recalibrated, reliability
 from angry.evaluation.decisions import Aim, fit_offsets
 from angry.evaluation.metrics import count_scores, scores
 from angry.evaluation.significance import corrected_t_test, holm, paired_bootstrap
@@ -71,6 +71,30 @@ def test_offsets_that_help_are_kept_and_help_on_new_posts(task):
         scores(task, new_gold, new, decide(task, new, offsets))["macro_f1"]
         > scores(task, new_gold, new)["macro_f1"] + 0.03
     )
+
+
+def test_offsets_vary_little_from_one_validation_set_to_the_next():
+    samples = (calibrated(1500, seed, prior=(-3, 1, 0)) for seed in range(10))
+    found = [
+        fit_offsets(SINGLE, gold, softmax(logits - [1, 0, 0], axis=1), Aim("macro_f1")) for logits, gold in samples
+    ]
+    assert np.mean(found, axis=0)[0] > 1.5
+    assert np.std(found, axis=0).max() < 0.2
+
+
+@pytest.mark.parametrize("task", [SINGLE, MULTI], ids=["single", "multi"])
+def test_a_label_with_no_validation_post_gets_no_offset(task):
+    logits, gold = calibrated(3000)
+    kept = gold[:, 2] == 0
+    offsets = fit_offsets(task, gold[kept], softmax(logits[kept] - [2, 0, 0], axis=1), Aim("macro_f1"))
+    assert offsets[0] > 1
+    assert offsets[2] == 0
+
+
+def test_recalibration_undoes_a_lean_and_overconfidence_together():
+    logits, gold = calibrated(5000)
+    found = recalibrated(3 * logits + [2, 0, -1], gold.argmax(axis=1))
+    assert np.abs(found - softmax(logits, axis=1)).mean() < 0.01
 
 
 def test_offsets_that_only_fit_noise_are_dropped():

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit, log_expit, log_softmax, softmax
 
 from angry.core.tasks import Task, is_multilabel
@@ -29,6 +29,28 @@ def fit_temperature(task: Task, gold: np.ndarray, logits: np.ndarray) -> float:
         return -np.mean(targets * log_softmax(scaled, axis=1))
 
     return round(float(np.exp(minimize_scalar(cross_entropy, bounds=np.log(_TEMPERATURES)).x)), 4)
+
+
+def recalibrated(logits: np.ndarray, true: np.ndarray) -> np.ndarray:
+    """Probabilities after fitting a scale and a bias per class to these posts' classes.
+
+    A temperature alone cannot undo a lean towards one class, as class weights or soft labels leave.
+    """
+    by_class = np.ascontiguousarray(logits.T)  # sums over a few classes are much faster this way round
+    own, counts = logits[np.arange(len(true)), true].sum(), np.bincount(true, minlength=len(by_class))
+
+    def logs(weights: np.ndarray) -> np.ndarray:
+        return log_softmax(weights[0] * by_class + weights[1:, None], axis=0)
+
+    def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logged, biases = logs(weights), weights[1:]
+        chances = np.exp(logged)
+        # A unit normal prior keeps the bias of a class with few posts small.
+        loss = biases @ biases / 2 - logged[true, np.arange(len(true))].sum()
+        return loss, np.append((chances * by_class).sum() - own, chances.sum(axis=1) - counts + biases)
+
+    start = np.append(1.0, np.zeros(len(by_class)))
+    return np.exp(logs(minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-6}).x)).T
 
 
 class Reliability(NamedTuple):

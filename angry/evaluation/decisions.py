@@ -10,11 +10,12 @@ from angry.core.errors import AngryError, check_choice, check_range
 from angry.core.log import log
 from angry.core.predictions import evidence
 from angry.core.tasks import Task, hateful_labels, is_multilabel
+from angry.evaluation.calibration import recalibrated
 from angry.evaluation.metrics import f1
 
 _TARGETS = ("precision", "recall", "cost_ratio")
 _GRID = np.array(sorted(np.arange(-40, 41) / 10, key=abs))  # of equally good offsets, the smallest is first
-_RESAMPLES, _SHARE_OF_GAINS = 40, 0.8
+_RESAMPLES, _ODDS = 40, 4
 _MOST_POSTS = 20_000  # more would not move an offset, and the search grows with posts times labels
 
 
@@ -60,22 +61,22 @@ def fit_offsets(task: Task, gold: np.ndarray, probabilities: np.ndarray, aim: Ai
 
 
 def _if_it_holds(values: np.ndarray, true: np.ndarray, scored: np.ndarray) -> np.ndarray:
-    """The best offsets, if those from most bootstrap samples also gain on the posts left out of them."""
+    """The best offsets, if those from bootstrap samples gain far more often than they lose on the posts left out."""
     random = np.random.RandomState(0)
     rows = random.permutation(len(true))[:_MOST_POSTS]
     values, true, none = values[rows], true[rows], np.zeros(values.shape[1])
-    best, failures = _search(values, true, scored) if len(true) else none, 0
-    for _ in range(_RESAMPLES if best.any() else 0):
+    best, gains, losses = _search(values, true, scored) if len(true) else none, 0, 0
+    for remaining in range(_RESAMPLES if best.any() else 0, 0, -1):
+        if gains + remaining < _ODDS * losses or gains > _ODDS * (losses + remaining):
+            break  # the rest cannot change the verdict
         drawn = random.randint(len(true), size=len(true))
         left = np.setdiff1d(np.arange(len(true)), drawn)
         tuned, plain = (
             _mean_f1((values[left] + offsets).argmax(axis=1), true[left], scored, len(none))
             for offsets in (_search(values[drawn], true[drawn], scored), none)
         )
-        failures += bool(tuned <= plain)
-        if failures > round(_RESAMPLES * (1 - _SHARE_OF_GAINS)):
-            return none
-    return best
+        gains, losses = gains + (tuned > plain), losses + (tuned < plain)
+    return best if gains >= _ODDS * max(losses, 1) else none
 
 
 def _mean_f1(chosen: np.ndarray, true: np.ndarray, scored: np.ndarray, classes: int) -> float:
@@ -84,18 +85,24 @@ def _mean_f1(chosen: np.ndarray, true: np.ndarray, scored: np.ndarray, classes: 
 
 
 def _search(values: np.ndarray, true: np.ndarray, scored: np.ndarray) -> np.ndarray:
-    """One class at a time, rarest first; the commonest keeps the offset 0."""
-    classes = values.shape[1]
-    offsets, support = np.zeros(classes), np.bincount(true, minlength=classes)
-    ascending = np.sort(_GRID)
-    for column in support.argsort(kind="stable")[:-1] if len(scored) > 1 else scored:
+    """One class at a time, rarest first; the commonest keeps the offset 0, as does one with no post.
+
+    Hits are counted as each post's chance of being one. Counted from the labels, the best offset
+    would follow the luck of the few posts that lie near it.
+    """
+    posts, classes = values.shape
+    offsets, seen, chances = np.zeros(classes), np.bincount(true, minlength=classes), recalibrated(values, true)
+    ascending, support = np.sort(_GRID), chances.sum(axis=0)
+    movable = seen.argsort(kind="stable")[:-1] if len(scored) > 1 else scored
+    scored = scored[seen[scored] > 0]
+    for column in movable[seen[movable] > 0]:
         others = values + offsets
         others[:, column] = -np.inf
         rival = others.argmax(axis=1)
         # Each post goes to this class from some step of the grid on, so counts per step are running sums.
         step = np.searchsorted(ascending, others.max(axis=1) - values[:, column], side="right")
         predicted, hits = np.zeros((2, len(_GRID) + 1, classes))
-        for counts, kept, gained in ((predicted, 1, 1), (hits, rival == true, true == column)):
+        for counts, kept, gained in ((predicted, 1, 1), (hits, chances[np.arange(posts), rival], chances[:, column])):
             np.add.at(counts, (0 * step, rival), kept)
             np.add.at(counts, (step, rival), -1 * kept)
             np.add.at(counts, (step, column), gained)
