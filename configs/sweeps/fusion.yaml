@@ -10,7 +10,7 @@ parameters:
   data.fold:  # first, so that a sweep cut short has whole folds to compare
     values: [0, 1, 2, 3, 4]
   model.fusion:
-    values: [concat, shared, private, sum, gate]
+    values: [gate, concat, shared, private, sum]
 command:
   - ${env}
   - ${program}
