@@ -9,6 +9,7 @@ from torch import nn
 from angry.core.errors import AngryError
 from angry.layers import BiLSTM, Gate, States, TransformerEncoder, WordTable, local_max, padding_free
 from angry.layers.dropout import dropout
+from angry.layers.recurrent import Recurrent
 from angry.layers.sentiment import SentimentTable
 from angry.layers.topics import TopicTable, topic_shares
 from angry.text.normalizers import Normalizer
@@ -61,6 +62,21 @@ def test_two_one_way_lstms_equal_a_packed_bidirectional_one():
     packed, (last, _) = theirs(nn.utils.rnn.pack_padded_sequence(*states, batch_first=True, enforce_sorted=False))
     torch.testing.assert_close(ours(states).filled(0), nn.utils.rnn.pad_packed_sequence(packed, batch_first=True)[0])
     torch.testing.assert_close(ours.final(states), torch.cat(list(last), dim=1))
+
+
+@pytest.mark.parametrize("cell", [nn.LSTM, nn.GRU])
+def test_short_posts_skip_the_padding_of_long_ones_with_the_same_states_and_gradients(cell):
+    torch.manual_seed(0)
+    layer, lengths = Recurrent(5, 7, cell), torch.cat([torch.randint(1, 9, [50]), torch.randint(20, 50, [12])])
+    lengths = torch.cat([lengths, torch.tensor([120])])[torch.randperm(63)]
+    states = States(torch.randn(63, 125, 5, requires_grad=True), lengths)
+    plain, positions = states._replace(values=layer.cell(states.values)[0]).filled(0), []
+    layer.cell.register_forward_pre_hook(lambda _, inputs: positions.append(inputs[0].shape[:2].numel()))
+    ours, inputs, weights = layer(states).filled(0), [states.values, *layer.parameters()], torch.randn(63, 125, 7)
+    assert sum(positions) < 2 * lengths.sum()
+    torch.testing.assert_close(ours, plain)
+    gradients = (torch.autograd.grad(result, inputs, weights) for result in (ours, plain))
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
 def test_the_gate_mixes_feature_by_feature():

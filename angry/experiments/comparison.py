@@ -131,7 +131,7 @@ class Comparison:
             ]
             tested: list[Any] = ["baseline", "", "", ""] if self.pairs else []
             if row["system"] in self.pairs:
-                interval = f"{row['difference']:+.3f} [{row['low']:+.3f}, {row['high']:+.3f}]"
+                interval = f"{row['difference']:+z.3f} [{row['low']:+z.3f}, {row['high']:+z.3f}]"
                 tested = [
                     interval,
                     "<0.001" if row["p_holm"] < 0.001 else row["p_holm"],

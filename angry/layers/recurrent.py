@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from angry.core.errors import check_range
 from angry.layers.base import Encoder
@@ -12,6 +14,9 @@ from angry.layers.hardware import cpu_has_bf16
 from angry.layers.pooling import last_state
 from angry.layers.states import States
 from angry.layers.words import WordTable
+
+# What one more call of the kernel costs on a CPU, counted in positions: once, and for each of its steps.
+_CALL_COST, _STEP_COST = 300, 6
 
 
 def reverse(states: States) -> States:
@@ -34,7 +39,28 @@ class Recurrent(nn.Module):
         dtype = self.cell.get_parameter("weight_ih_l0").dtype
         emulated = states.values.device.type == "cpu" and not cpu_has_bf16()  # which oneDNN's LSTM cannot do
         with torch.autocast("cpu", enabled=False) if emulated else nullcontext():
-            return states._replace(values=self.cell(states.values.to(dtype))[0].to(dtype))
+            return states._replace(values=self._run(states.values.to(dtype), states.lengths).to(dtype))
+
+    def _run(self, values: Tensor, lengths: Tensor) -> Tensor:
+        """On a CPU, short posts run apart from long ones, since most of a random batch is padding."""
+        if values.device.type != "cpu" or torch.compiler.is_compiling():
+            return self.cell(values)[0]
+        ascending, order = lengths.sort(stable=True)
+        if len(sizes := _group_sizes(ascending.numpy())) == 1:
+            return self.cell(values)[0]
+        groups = zip(values.index_select(0, order).split(sizes), ascending.split(sizes), strict=True)
+        outputs = (self.cell(group[:, : own[-1]])[0] for group, own in groups)
+        padded = [F.pad(output, (0, 0, 0, values.shape[1] - output.shape[1])) for output in outputs]
+        return torch.cat(padded).index_select(0, order.argsort())
+
+
+def _group_sizes(ascending: np.ndarray) -> list[int]:
+    """Cuts sorted lengths where that saves the most padding, for as long as a cut pays."""
+    saved = np.arange(1, len(ascending) + 1) * (ascending[-1] - ascending) - _STEP_COST * ascending
+    if saved.max() <= _CALL_COST:
+        return [len(ascending)]
+    cut = saved.argmax() + 1
+    return _group_sizes(ascending[:cut]) + _group_sizes(ascending[cut:])
 
 
 class BiLSTM(nn.Module):
