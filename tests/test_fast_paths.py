@@ -13,7 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import angry
 from angry.data import Corpora
-from angry.layers import TransformerEncoder, hardware, padding_free, products
+from angry.layers import TransformerEncoder, gradient_memory, hardware, padding_free, products
 from angry.models import BERT, AngryBERT, base
 
 TEXTS = [*synthetic.posts(12)["text"], "", " ".join(synthetic.FILLERS[:40])]
@@ -43,6 +43,38 @@ def test_onednn_gives_the_same_outputs_and_gradients(encoder, monkeypatch):
         assert any("_linear_pointwise" in event.name for event in calls.events()) == chosen
         results[chosen] = states, torch.autograd.grad(states.sin().sum(), list(layer.parameters()))
     torch.testing.assert_close(results[True], results[False], atol=1e-4, rtol=1e-4)
+
+
+def gradients(layer, texts):
+    with torch.autocast("cpu"):
+        loss = layer(texts).float().sin().sum()
+    return torch.autograd.grad(loss, list(layer.parameters()))
+
+
+def test_bf16_gradients_are_those_of_autocast(encoder, monkeypatch):
+    layer = TransformerEncoder(encoder).eval()
+    own = gradients(layer, TEXTS)
+    monkeypatch.setattr(padding_free, "linear", lambda layer, inputs: layer(inputs))
+    torch.testing.assert_close(own, gradients(layer, TEXTS), atol=1e-6, rtol=1e-2)
+
+
+def test_a_gradient_keeps_its_values_for_as_long_as_it_is_held(encoder):
+    layer = TransformerEncoder(encoder).eval()
+    views = [values[1:] for values in gradients(layer, TEXTS[:3])]
+    copies = [view.clone() for view in views]
+    gradients(layer, TEXTS[3:])
+    torch.testing.assert_close(views, copies, atol=0, rtol=0)
+
+
+def test_gradients_use_the_same_memory_at_each_step_until_training_ends(few_words, encoder):
+    model, kept = BERT(few_words.tasks, encoder), []
+    layer = model.network.shared.model.encoder.layer[0].output.dense
+    layer.weight.register_post_accumulate_grad_hook(
+        lambda weight: kept.append((gradient_memory._kept[layer][0], weight.grad.data_ptr()))
+    )
+    synthetic.trainer(max_epochs=1, limit_train_batches=3, precision="bf16-mixed").fit(model, few_words)
+    assert [address for _, address in kept] == [kept[0][0].data_ptr()] * 3
+    assert layer not in gradient_memory._kept
 
 
 @pytest.fixture

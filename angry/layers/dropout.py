@@ -1,5 +1,6 @@
 """Dropout that is cheap on a CPU."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -15,8 +16,9 @@ def dropout(values: Tensor, rate: float) -> Tensor:
     if values.device.type != "cpu" or dropped == _LEVELS:
         return F.dropout(values, rate)
     count = values.numel()
-    draws = torch.empty(count // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
-    keep = draws.view(torch.int16)[:count].view(values.shape).ge_(dropped - _LEVELS // 2)
+    # NumPy's generator is the faster. Its seed is PyTorch's draw, so that seeds and checkpoints govern it.
+    draws = np.random.SFC64(torch.randint(2**62, (), device="cpu").numpy().item()).random_raw(count // 4 + 1)
+    keep = torch.from_numpy(draws.view(np.int16)[:count]).view(values.shape).ge_(dropped - _LEVELS // 2)
     return (values * keep.to(values.dtype)).mul_(_LEVELS / (_LEVELS - dropped))
 
 

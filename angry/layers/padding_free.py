@@ -13,7 +13,7 @@ from angry.layers.packing import Lanes, Packing, Runs
 from angry.layers.products import linear
 from angry.layers.quantized import Int8Linear, quantize_rows
 
-_TOKENS_AT_ONCE = 2048
+_TOKENS_AT_ONCE = 1024
 
 
 class _Block(NamedTuple):

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from angry.layers import hardware
+from angry.layers.gradient_memory import empty_gradient
 
 _in_bf16 = ContextVar("in_bf16", default=False)
 _bf16_copies: WeakKeyDictionary[nn.Linear, tuple[object, Tensor]] = WeakKeyDictionary()
@@ -34,32 +35,37 @@ def linear(layer: nn.Module, inputs: Tensor) -> Tensor:
     """Equals ``layer(inputs)``, for ``[tokens, width]``."""
     if type(layer) is not nn.Linear or inputs.device.type != "cpu" or layer.weight.dtype != torch.float32:
         return layer(inputs)
-    if torch.is_autocast_enabled("cpu"):
-        if not predicts_in_bf16():
-            return layer(inputs)
+    if not torch.is_autocast_enabled("cpu"):
+        return _Linear.apply(inputs, layer.weight, layer.bias, layer) if hardware.onednn_is_faster() else layer(inputs)
+    if predicts_in_bf16():
         weight, bias = _bf16_weight(layer), None if layer.bias is None else layer.bias.bfloat16()
         return (_onednn if weight.is_mkldnn else F.linear)(inputs.bfloat16(), weight, bias)
-    return _OneDnnLinear.apply(inputs, layer.weight, layer.bias) if hardware.onednn_is_faster() else layer(inputs)
+    return _Linear.apply(inputs.to(torch.get_autocast_dtype("cpu")), layer.weight, layer.bias, layer)
 
 
 def _onednn(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
 
 
-class _OneDnnLinear(torch.autograd.Function):
+class _Linear(torch.autograd.Function):
+    """Multiplies in the inputs' type. Casting the weights again on the way back costs less than keeping them."""
+
     @staticmethod
-    def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None, layer: nn.Linear) -> Tensor:
         context.save_for_backward(inputs, weight)
-        return _onednn(inputs, weight, bias)
+        # In bf16 PyTorch's own product is oneDNN's already.
+        context.layer, context.product = layer, _onednn if inputs.dtype == torch.float32 else F.linear
+        return context.product(inputs, weight.to(inputs.dtype), None if bias is None else bias.to(inputs.dtype))
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        (inputs, weight), wanted = context.saved_tensors, context.needs_input_grad
+        (inputs, weight), wanted, product = context.saved_tensors, context.needs_input_grad, context.product
         return (
-            _onednn(gradient, weight.T) if wanted[0] else None,
-            _onednn(gradient.T, inputs.T) if wanted[1] else None,
+            product(gradient, weight.to(inputs.dtype).T) if wanted[0] else None,
+            empty_gradient(context.layer).copy_(product(gradient.T, inputs.T)) if wanted[1] else None,
             gradient.sum(dim=0) if wanted[2] else None,
+            None,
         )
 
 

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from angry.core.batch import Batch
 from angry.core.errors import AngryError, check_range, first_line
 from angry.core.tasks import Task
+from angry.layers import gradient_memory
 from angry.layers.network import Network
 from angry.layers.quantized import is_quantized
 from angry.layers.transformer import train_tokens_of
@@ -99,6 +100,7 @@ class NeuralModel(Model):
         for model in (self, *held):  # weight averaging keeps a copy, whose parameters must go on matching ours
             if isinstance(model, nn.Module):
                 train_tokens_of(model, None)
+        gradient_memory.release(self)
 
     def _prepare_balancing(self) -> None:
         name, options = self._balancing
