@@ -15,7 +15,7 @@ import ours
 import torch
 from lightning import Callback
 from torch.profiler import profile
-from workload import Workload, prepare
+from workload import EPOCHS, Workload, prepare
 
 from angry.layers.hardware import best_precision
 from angry.layers.products import linear
@@ -24,19 +24,6 @@ from angry.reports.tables import Grid
 
 _LINEAR = ("aten::mm", "aten::addmm", "aten::bmm", "onednn::qlinear_pointwise", "mkldnn::_linear_pointwise")
 _RECURRENT = ("aten::mkldnn_rnn_layer", "aten::mkldnn_rnn_layer_backward")
-
-
-class _Profiled(Callback):
-    def on_train_batch_start(self, trainer: Any, *_: Any) -> None:
-        if trainer.global_step == 1:  # the first step allocates the optimiser's state
-            self.profile = profile(record_shapes=True, with_flops=True)
-            self.profile.start()
-            self.start = time.perf_counter()
-
-    def on_train_batch_end(self, trainer: Any, *_: Any) -> None:
-        if trainer.is_last_batch:
-            self.seconds = time.perf_counter() - self.start
-            self.profile.stop()
 
 
 def _peak(kind: str) -> float:
@@ -62,37 +49,64 @@ def _operations(event: Any) -> int:
     return 2 * prod(shapes[0]) * shapes[4 if "qlinear" in event.name else 1][0]
 
 
-def _row(name: str, timed: Any, seconds: float, kind: str) -> list[str]:
-    times, operations = Counter[str](), 0
-    for event in timed.events():
-        group = "linear" if event.name in _LINEAR else "recurrent" if event.name in _RECURRENT else event.name
-        times[group] += event.self_cpu_time_total / 1e6
-        operations += _operations(event) if group in ("linear", "recurrent") else 0
-    lstms = times.pop("recurrent", 0)
-    products = times.pop("linear") + lstms
-    rest = ", ".join(f"{op.removeprefix('aten::')} {spent / seconds:.0%}" for op, spent in times.most_common(5))
-    shares = [f"{spent / seconds:.1%}" for spent in (products, lstms)]
-    return [name, *shares, f"{operations / products / 1e9:.0f}", f"{_peak(kind):.0f}", rest]
+class _Tally(Callback):
+    """Profiles a step at a time. A longer record would scatter over the heap, and cause page faults of its own."""
+
+    def __init__(self) -> None:
+        self.times, self.operations, self.seconds = Counter[str](), 0, 0.0
+
+    def start(self) -> None:
+        self.profile = profile(record_shapes=True, with_flops=True)
+        self.profile.start()
+        self.started = time.perf_counter()
+
+    def stop(self) -> None:
+        self.seconds += time.perf_counter() - self.started
+        self.profile.stop()
+        for event in self.profile.events():
+            group = "linear" if event.name in _LINEAR else "recurrent" if event.name in _RECURRENT else event.name
+            self.times[group] += event.self_cpu_time_total / 1e6
+            self.operations += _operations(event) if group in ("linear", "recurrent") else 0
+        del self.profile
+
+    def on_train_batch_start(self, trainer: Any, *_: Any) -> None:
+        if trainer.current_epoch == EPOCHS - 1:
+            self.start()
+
+    def on_train_batch_end(self, trainer: Any, *_: Any) -> None:
+        if trainer.current_epoch == EPOCHS - 1:
+            self.stop()
+
+    def row(self, name: str, kind: str) -> list[str]:
+        times, seconds = self.times.copy(), self.seconds
+        lstms = times.pop("recurrent", 0)
+        products = times.pop("linear") + lstms
+        rest = ", ".join(f"{op.removeprefix('aten::')} {spent / seconds:.0%}" for op, spent in times.most_common(5))
+        shares = [f"{spent / seconds:.1%}" for spent in (products, lstms)]
+        return [name, *shares, f"{self.operations / products / 1e9:.0f}", f"{_peak(kind):.0f}", rest]
+
+
+def _training(work: Workload, precision: str) -> list[str]:
+    ours.stock_trainer(work, precision, callbacks=[tally := _Tally()])
+    return tally.row(f"Training, {precision}", precision)
 
 
 def _prediction(name: str, work: Workload, int8: bool) -> list[str]:
-    model = ours.three_task_model(work, int8)
+    model, tally = ours.three_task_model(work, int8), _Tally()
     model.predict("a post to warm up on")
-    with profile(record_shapes=True, with_flops=True) as timed:
-        start = time.perf_counter()
-        model.predict(work.shuffled)
-        seconds = time.perf_counter() - start
-    return _row(name, timed, seconds, "int8" if int8 else best_precision("cpu"))
+    tally.start()
+    model.predict(work.shuffled)
+    tally.stop()
+    return tally.row(name, "int8" if int8 else best_precision("cpu"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--batches", type=int, default=12)
-    options, precision, watch = parser.parse_args(), best_precision("cpu"), _Profiled()
+    options = parser.parse_args()
     with TemporaryDirectory() as scratch:
         work = prepare("davidson", options.batches, "google-bert/bert-base-uncased", "cpu", Path(scratch))
-        ours.stock_trainer(work, precision, callbacks=[watch])
-        rows = [_row(f"Training, {precision}", watch.profile, watch.seconds, precision)]
+        rows = [_training(work, best_precision("cpu"))]
         rows += [_prediction("Prediction", work, False), _prediction("Prediction, int8", work, True)]
     print(
         Grid(

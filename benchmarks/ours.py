@@ -9,8 +9,9 @@ from typing import Any
 
 import pandas as pd
 from lightning import Callback, Trainer
-from timing import now, prediction_seconds
-from workload import BATCH, Workload
+from timing import EpochClock, now, prediction_seconds
+from turns import give_way
+from workload import BATCH, EPOCHS, Workload
 
 import angry
 from angry.cli import main
@@ -23,14 +24,16 @@ for name in ("angry", "lightning.pytorch"):
 
 
 class Clock(Callback):
-    seconds = 0.0  # on the class, since angry fit makes its own instance
+    epoch: EpochClock  # on the class, since angry fit makes its own instance
 
-    def on_train_epoch_start(self, *_: Any) -> None:
-        self.start = now()
+    def __init__(self, turns: int) -> None:
+        Clock.epoch = EpochClock(turns)
 
-    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
-        if trainer.is_last_batch:
-            Clock.seconds = now() - self.start
+    def on_train_epoch_start(self, trainer: Trainer, *_: Any) -> None:
+        self.epoch.begin(int(trainer.num_training_batches))
+
+    def on_train_batch_end(self, *_: Any) -> None:
+        self.epoch.end_step()
 
 
 def stock_trainer(work: Workload, precision: Any, normalizer: str = "tweet", **options: Any) -> float:
@@ -42,23 +45,25 @@ def stock_trainer(work: Workload, precision: Any, normalizer: str = "tweet", **o
         "enable_progress_bar": False,
         "enable_model_summary": False,
     }
-    callbacks = [Clock(), *options.get("callbacks", [])]
-    Trainer(accelerator=work.device, devices=1, max_epochs=1, precision=precision, callbacks=callbacks, **quiet).fit(
-        model, data
-    )
-    return Clock.seconds
+    callbacks = [Clock(work.turns), *options.get("callbacks", [])]
+    Trainer(
+        accelerator=work.device, devices=1, max_epochs=EPOCHS, precision=precision, callbacks=callbacks, **quiet
+    ).fit(model, data)
+    return Clock.epoch.seconds
 
 
-def angry_fit(work: Workload) -> float:
+def angry_fit(work: Workload, precision: str) -> float:
     work.table().to_csv(work.folder / "posts.csv")
+    clock = {"class_path": "ours.Clock", "init_args": {"turns": work.turns}}
     config = {
         "model": {"init_args": {"encoder": work.encoder, "vectors": work.vectors}},
         "data": {"corpora": {"hate": {"path": str(work.folder / "posts.csv"), "split": "split"}}, "batch_size": BATCH},
-        "trainer": {"accelerator": work.device, "max_epochs": 1, "callbacks": [{"class_path": "ours.Clock"}]},
+        "trainer": {"accelerator": work.device, "max_epochs": EPOCHS, "callbacks": [clock]},
     }
     with contextlib.redirect_stdout(io.StringIO()):
-        main(["fit", f"--config={json.dumps(config)}", f"--out={mkdtemp(dir=work.folder)}", "--report=false"])
-    return Clock.seconds
+        flags = [f"--trainer.precision={precision}", f"--out={mkdtemp(dir=work.folder)}", "--report=false"]
+        main(["fit", f"--config={json.dumps(config)}", *flags])
+    return Clock.epoch.seconds
 
 
 def _three_tasks() -> Any:
@@ -89,6 +94,7 @@ def angry_predict(work: Workload) -> float:
     """From CSV to CSV. Opening the model is timed too, though not for the peer."""
     model, posts = _saved(work), str(work.folder / "unscored.csv")
     pd.DataFrame({"text": work.shuffled}).to_csv(posts, index=False)
+    give_way()
     start = now()
     main(["predict", model, posts, f"--output={work.folder / 'scored.csv'}", f"--device={work.device}"])
     return now() - start

@@ -6,17 +6,17 @@ from typing import Any
 
 import torch
 import transformers
-from timing import now, prediction_seconds
+from timing import EpochClock, prediction_seconds
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainerCallback, TrainingArguments
-from workload import BATCH, Workload
+from workload import BATCH, EPOCHS, Workload
 
 
-class _Clock(TrainerCallback):
-    def on_epoch_begin(self, *_: Any, **__: Any) -> None:
-        self.start = now()
+class _Clock(EpochClock, TrainerCallback):
+    def on_epoch_begin(self, *_: Any, train_dataloader: Any, **__: Any) -> None:
+        self.begin(len(train_dataloader))
 
-    def on_epoch_end(self, *_: Any, **__: Any) -> None:
-        self.seconds = now() - self.start
+    def on_step_end(self, *_: Any, **__: Any) -> None:
+        self.end_step()
 
 
 def _classifier(work: Workload, **options: Any) -> tuple[Any, Any]:
@@ -28,7 +28,7 @@ def _classifier(work: Workload, **options: Any) -> tuple[Any, Any]:
 
 def trainer(work: Workload, grouped: bool, bf16: bool = False) -> float:
     """With its defaults, or in batches of 32 grouped by length. Tokenising is not timed."""
-    (model, tokenizer), clock = _classifier(work), _Clock()
+    (model, tokenizer), clock = _classifier(work), _Clock(work.turns)
     rows = [
         {**tokenizer(text, truncation=True), "labels": label}
         for text, label in zip(work.texts, work.labels, strict=True)
@@ -36,7 +36,7 @@ def trainer(work: Workload, grouped: bool, bf16: bool = False) -> float:
     tuning = {"per_device_train_batch_size": BATCH, "train_sampling_strategy": "sequential"} if grouped else {}
     quiet = {"save_strategy": "no", "logging_strategy": "no", "report_to": "none", "disable_tqdm": True}
     arguments = TrainingArguments(
-        work.folder, num_train_epochs=1, bf16=bf16, use_cpu=work.device == "cpu", **tuning, **quiet
+        work.folder, num_train_epochs=EPOCHS, bf16=bf16, use_cpu=work.device == "cpu", **tuning, **quiet
     )
     runner = Trainer(model, arguments, train_dataset=rows, processing_class=tokenizer, callbacks=[clock])
     runner.remove_callback(transformers.PrinterCallback)

@@ -1,7 +1,6 @@
 """Times AngryBERT and its peers side by side on the same posts, and prints every ratio. Run it on an idle machine."""
 
 import argparse
-import multiprocessing
 import os
 import resource
 import sys
@@ -14,41 +13,46 @@ from tempfile import TemporaryDirectory
 import ours
 import peers
 import torch
+from turns import take_turns
 from workload import Workload, prepare
 
 from angry.layers.hardware import best_precision, device_name
 from angry.reports.tables import Grid
 
 Contender = Callable[[Workload], float]
+Comparison = tuple[str, Contender, dict[str, Contender]]  # the peer's name, the peer, and ours
+_KINDS = ("training", "defaults", "fp32", "prediction", "student", "int8")
 _HUGE_PAGES = os.environ.get("THP_MEM_ALLOC_ENABLE", "0")
 
 
-def comparisons(device: str) -> dict[str, tuple[dict[str, Contender], dict[str, Contender]]]:
-    """Per kind of work: the peers, and ours. "Raw text" skips our normaliser, which shortens tweets."""
-    bf16 = best_precision(device) == "bf16-mixed"
-    grouped = {"Trainer, fp32, grouped by length": partial(peers.trainer, grouped=True)}
-    stock = {"stock Trainer, fp32": partial(ours.stock_trainer, precision="32-true")}
-    stock["stock Trainer, fp32, raw text"] = partial(ours.stock_trainer, precision="32-true", normalizer="none")
-    if bf16:
-        grouped["Trainer, bf16, grouped by length"] = partial(peers.trainer, grouped=True, bf16=True)
-        stock["stock Trainer, bf16"] = partial(ours.stock_trainer, precision="bf16-mixed")
-        stock["stock Trainer, bf16, raw text"] = partial(ours.stock_trainer, precision="bf16-mixed", normalizer="none")
-    defaults = {"Trainer, defaults": partial(peers.trainer, grouped=False)}
-    int8 = {"export --int8": partial(ours.predict, int8=True)}
-    int8["export --int8, raw text"] = partial(ours.predict, int8=True, normalizer="none")
-    return {
-        "training": (defaults | grouped, {f"angry fit, {'bf16' if bf16 else 'fp32'}": ours.angry_fit} | stock),
-        "prediction": (
-            {"pipeline, defaults": peers.pipeline},
-            {
-                "predict": ours.predict,
-                "angry predict": ours.angry_predict,
-                "predict, raw text": partial(ours.predict, normalizer="none"),
-            },
-        ),
-        "student": ({"its teacher": ours.predict}, {"student": ours.student}),
-        **({"int8": ({"ONNX Runtime, int8": peers.onnx_runtime_int8}, int8)} if device == "cpu" else {}),
+def _with_raw_text(name: str, contender: Callable[..., float]) -> dict[str, Contender]:
+    """Raw text skips our normaliser, which shortens tweets."""
+    return {name: contender, f"{name}, raw text": partial(contender, normalizer="none")}
+
+
+def _training(precision: str) -> Comparison:
+    own = {"angry fit": partial(ours.angry_fit, precision=precision)}
+    own |= _with_raw_text("stock Trainer", partial(ours.stock_trainer, precision=precision))
+    peer = partial(peers.trainer, grouped=True, bf16=precision == "bf16-mixed")
+    return f"Trainer, {precision}, grouped by length", peer, own
+
+
+def comparisons(device: str) -> dict[str, Comparison]:
+    precision = best_precision(device)
+    fit = {"angry fit": partial(ours.angry_fit, precision=precision)}
+    predict = _with_raw_text("predict", ours.predict) | {"angry predict": ours.angry_predict}
+    kinds = {
+        "training": _training(precision),
+        "defaults": ("Trainer, defaults", partial(peers.trainer, grouped=False), fit),
+        "prediction": ("pipeline, defaults", peers.pipeline, predict),
+        "student": ("its teacher", ours.predict, {"student": ours.student}),
     }
+    if precision != "32-true":
+        kinds["fp32"] = _training("32-true")
+    if device == "cpu":
+        int8 = _with_raw_text("export --int8", partial(ours.predict, int8=True))
+        kinds["int8"] = "ONNX Runtime, int8", peers.onnx_runtime_int8, int8
+    return kinds
 
 
 def _measure(contender: Contender, work: Workload) -> tuple[float, float]:
@@ -57,16 +61,24 @@ def _measure(contender: Contender, work: Workload) -> tuple[float, float]:
     return len(work.texts) / seconds, (torch.cuda.max_memory_allocated() if work.device == "cuda" else resident) / 1e9
 
 
-def measure(name: str, contender: Contender, work: Workload) -> tuple[float, float]:
-    """Posts per second and peak memory, in a process of its own. Tuned peers get our huge pages too."""
-    os.environ["THP_MEM_ALLOC_ENABLE"] = "0" if name.endswith("defaults") else _HUGE_PAGES
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(_measure, (contender, work))
+def compare(kind: str, comparison: Comparison, work: Workload, repeats: int) -> Grid:
+    """Posts per second, peak memory and the ratio to the peer. Tuned peers get our huge pages too."""
+    peer, theirs, own = comparison
+    jobs = {name: partial(_measure, contender, work) for name, contender in ({peer: theirs} | own).items()}
+    pages = {name: {"THP_MEM_ALLOC_ENABLE": "0" if name.endswith("defaults") else _HUGE_PAGES} for name in jobs}
+    rounds = [take_turns(jobs, pages) for _ in range(repeats)]
+    rows = []
+    for name in (peer, *own):
+        speed, memory = map(median, zip(*(one[name] for one in rounds), strict=True))
+        ratios = [one[name][0] / one[peer][0] for one in rounds]
+        spread = f" ({min(ratios):.2f} to {max(ratios):.2f})" * (repeats > 1)
+        rows.append([name, f"{speed:.1f}", f"{memory:.1f}", f"{median(ratios):.2f}{spread}" * (name in own)])
+    return Grid("", [kind.title(), "Posts/s", "Peak GB", "Ratio"], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=["training", "prediction", "student", "int8"])
+    parser.add_argument("--only", nargs="+", choices=_KINDS, default=_KINDS)
     parser.add_argument("--corpus", default="davidson", help="a known corpus; sample_hate needs no download")
     parser.add_argument("--batches", type=int, default=12, help="of 32 posts; use a few hundred on a GPU")
     parser.add_argument("--repeats", type=int, default=1, help="rounds of all contenders; the median counts")
@@ -80,24 +92,9 @@ def main() -> None:
         encoder = None if options.random_weights else options.encoder
         work = prepare(options.corpus, options.batches, encoder, options.device, Path(scratch))
         print(f"{len(work.texts)} posts of {options.corpus}; {device_name(torch.device(options.device))}")
-        for kind, (theirs, own) in comparisons(options.device).items():
-            if options.only and kind not in options.only:
-                continue
-            rounds = [
-                {name: measure(name, run, work) for name, run in (theirs | own).items()} for _ in range(options.repeats)
-            ]
-            speed, memory = ({name: median(r[name][n] for r in rounds) for name in rounds[0]} for n in range(2))
-            rows = [
-                [name, f"{speed[name]:.1f}", f"{memory[name]:.1f}" if kind == "training" else ""]
-                + [f"{speed[name] / speed[peer]:.2f}" * (name in own) for peer in theirs]
-                for name in speed
-            ]
-            print(
-                Grid(
-                    "", [kind.title(), "Posts/s", "Peak GB", *(f"Ratio to {peer}" for peer in theirs)], rows
-                ).markdown(),
-                flush=True,
-            )
+        for kind, comparison in comparisons(options.device).items():
+            if kind in options.only:
+                print(compare(kind, comparison, work, options.repeats).markdown(), flush=True)
 
 
 if __name__ == "__main__":

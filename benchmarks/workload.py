@@ -13,6 +13,7 @@ from angry.data.collection import Collection
 from angry.text.words import split_words
 
 BATCH = 32
+EPOCHS = 2  # the last is timed; the first allocates memory, which a real run spreads over thousands of steps
 _MEGABATCH = 50  # the Trainer sorts this many batches together
 
 
@@ -29,6 +30,11 @@ class Workload:
     @property
     def labels(self) -> list[int]:
         return [place % 3 for place in range(len(self.texts))]
+
+    @property
+    def turns(self) -> int:
+        """Per epoch. Few, since each ends by waiting for the GPU."""
+        return min(12, len(self.texts) // BATCH)
 
     @property
     def shuffled(self) -> list[str]:
