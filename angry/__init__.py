@@ -14,6 +14,10 @@ __version__ = "0.1.0"
 # Huge pages spare a CPU step most of its page faults. PyTorch reads this once, as it is imported.
 if os.path.isdir("/sys/kernel/mm/transparent_hugepage"):
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+# oneDNN keeps a kernel per shape, in two caches. Unpadded batches seldom repeat a shape, and the
+# default 1,024 kernels scatter over the heap, which then grows by gigabytes and slows every allocation.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
 
 
 def load(

@@ -22,7 +22,8 @@ from angry.reports.tables import Grid
 Contender = Callable[[Workload], float]
 Comparison = tuple[str, Contender, dict[str, Contender]]  # the peer's name, the peer, and ours
 _KINDS = ("training", "defaults", "fp32", "prediction", "student", "int8")
-_HUGE_PAGES = os.environ.get("THP_MEM_ALLOC_ENABLE", "0")
+_KERNEL_CACHES = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
+_OUR_SETTINGS = {name: os.environ.get(name, "0") for name in ("THP_MEM_ALLOC_ENABLE", *_KERNEL_CACHES)}
 
 
 def _with_raw_text(name: str, contender: Callable[..., float]) -> dict[str, Contender]:
@@ -61,12 +62,21 @@ def _measure(contender: Contender, work: Workload) -> tuple[float, float]:
     return len(work.texts) / seconds, (torch.cuda.max_memory_allocated() if work.device == "cuda" else resident) / 1e9
 
 
+def _settings(contender: Contender, name: str) -> dict[str, str]:
+    """Tuned peers get our huge pages. All peers keep PyTorch's larger kernel caches, since their shapes repeat."""
+    if getattr(contender, "func", contender).__module__ != peers.__name__:
+        return _OUR_SETTINGS
+    pages = {"THP_MEM_ALLOC_ENABLE": "0"} if name.endswith("defaults") else {}
+    return _OUR_SETTINGS | dict.fromkeys(_KERNEL_CACHES, "1024") | pages
+
+
 def compare(kind: str, comparison: Comparison, work: Workload, repeats: int) -> Grid:
-    """Posts per second, peak memory and the ratio to the peer. Tuned peers get our huge pages too."""
+    """Posts per second, peak memory and the ratio to the peer."""
     peer, theirs, own = comparison
-    jobs = {name: partial(_measure, contender, work) for name, contender in ({peer: theirs} | own).items()}
-    pages = {name: {"THP_MEM_ALLOC_ENABLE": "0" if name.endswith("defaults") else _HUGE_PAGES} for name in jobs}
-    rounds = [take_turns(jobs, pages) for _ in range(repeats)]
+    contenders = {peer: theirs} | own
+    jobs = {name: partial(_measure, contender, work) for name, contender in contenders.items()}
+    settings = {name: _settings(contender, name) for name, contender in contenders.items()}
+    rounds = [take_turns(jobs, settings) for _ in range(repeats)]
     rows = []
     for name in (peer, *own):
         speed, memory = map(median, zip(*(one[name] for one in rounds), strict=True))

@@ -1,6 +1,9 @@
 """Each shortcut gives what the plain path gives."""
 
 import copy
+import os
+import subprocess
+import sys
 import traceback
 
 import numpy as np
@@ -177,3 +180,19 @@ def test_a_step_reads_no_value_back_but_to_show_the_loss(every, expected, few_wo
         model, few_words
     )
     assert len(waits.places) == expected, waits.places
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+def test_kernels_of_old_shapes_are_let_go_even_if_torch_is_imported_first():
+    code = """
+import torch, angry
+for rows in [*range(1, 200), 199, 1]:
+    print("rows", rows, flush=True)
+    torch.ops.mkldnn._linear_pointwise(torch.ones(rows, 8), torch.ones(8, 8), None, "none", [], "")
+"""
+    plain = {name: value for name, value in os.environ.items() if not name.endswith("CACHE_CAPACITY")}
+    logged = plain | {"ONEDNN_VERBOSE": "profile_create"}
+    printed = subprocess.run([sys.executable, "-c", code], env=logged, capture_output=True, text=True, check=True)
+    recent, old = printed.stdout.split("rows ")[-2:]
+    assert "cache_miss" not in recent
+    assert "cache_miss" in old
