@@ -6,7 +6,8 @@ from types import SimpleNamespace
 
 REAL_DATA = os.environ.get("ANGRY_DATA")
 os.environ |= {"HF_HUB_OFFLINE": "1", "WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"}
-os.environ |= {"GRADIO_ANALYTICS_ENABLED": "False", "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
+os.environ |= {"GRADIO_ANALYTICS_ENABLED": "False", "OMP_NUM_THREADS": "1"}
+os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("ANGRY_TEST_GPU", "")
 
 import corpus_files  # noqa: E402
 import pytest  # noqa: E402

@@ -37,8 +37,10 @@ class Recurrent(nn.Module):
 
     def forward(self, states: States) -> States:
         dtype = self.cell.get_parameter("weight_ih_l0").dtype
-        emulated = states.values.device.type == "cpu" and not cpu_has_bf16()  # which oneDNN's LSTM cannot do
-        with torch.autocast("cpu", enabled=False) if emulated else nullcontext():
+        device = states.values.device.type
+        # oneDNN's LSTM cannot emulate bf16. cuDNN's would be given fp16, in which small gradients vanish.
+        in_full = device == "cuda" or (device == "cpu" and not cpu_has_bf16())
+        with torch.autocast(device, enabled=False) if in_full else nullcontext():
             return states._replace(values=self._run(states.values.to(dtype), states.lengths).to(dtype))
 
     def _run(self, values: Tensor, lengths: Tensor) -> Tensor:
