@@ -109,6 +109,8 @@ def test_an_ablation_is_named_by_what_differs(config, cli):
     assert list(table["system"]) == ["auxiliary=emotion", "auxiliary=emotion+target", "auxiliary=none"]
     assert list(table["p_holm"][:2]) == [1, 1]
     assert "unfinished: d" in printed.err
+    assert Comparison("runs", baseline="+Targ").baseline.name == "auxiliary=emotion+target"
+    assert "does not pick out one" in cli("compare", "runs", "--baseline=emot", fails=True)
 
 
 def test_students_of_each_folds_teacher_are_one_system(runs, cli):

@@ -63,6 +63,18 @@ def test_training_stops_early_and_keeps_the_best_epoch(averaging, config, cli):
     assert read("a", "metrics.json")["val"]["hate"]["loss"] == pytest.approx(logged.iloc[facts["best_epoch"] - 1])
 
 
+@pytest.mark.parametrize(
+    ("flags", "warned"),
+    [
+        (['--model.class_weights={"hate": {"neither": 0, "offensive": 0}}', "--trainer.max_epochs=3"], True),
+        (["--model=TfidfLogistic"], False),
+        (["--model=Majority"], False),
+    ],
+)
+def test_a_run_that_always_says_one_label_is_called_out(flags, warned, config, cli):
+    assert ('ranks "hate" first for every' in cli("fit", "-c", config, "--out=a", *flags).err) == warned
+
+
 def test_each_run_gets_a_folder_and_a_finished_one_is_never_overwritten_unasked(config, cli):
     quick = ["fit", "--config", config, "--model=Majority"]
     cli(*quick)

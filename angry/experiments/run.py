@@ -10,6 +10,7 @@ from lightning.pytorch.callbacks import WeightAveraging
 import angry
 from angry.core.log import log
 from angry.core.paths import write_json
+from angry.core.tasks import is_multilabel
 from angry.data import Corpora
 from angry.experiments.checkpoints import KeepBest, Resumable, load_weights, read_checkpoint
 from angry.experiments.run_folder import RunFolder
@@ -94,6 +95,21 @@ def conclude(folder: RunFolder, results: Results) -> None:
     write_json(folder.metrics, results.metrics)
     folder.last.unlink(missing_ok=True)  # three times the model's size, and of no further use
     show_scores("test", results.metrics["test"])
+    _warn_if_collapsed(results)
     credits = dict.fromkeys(corpus["credit"] for corpus in results.facts["corpora"] if "credit" in corpus)
     print("".join(f"\nData: {credit}" for credit in credits))
     log.info("The model of epoch %d and its results are in %s", results.facts["best_epoch"], folder.path)
+
+
+def _warn_if_collapsed(results: Results) -> None:
+    """Tuned offsets spread even a useless model's decisions over the labels, so the plain argmax is judged."""
+    scores = results.metrics["val"].get(results.primary)
+    if not scores or results.model_name == "Majority" or is_multilabel(results.tasks[results.primary]):
+        return
+    present = {label: own["recall"] for label, own in scores["argmax"]["per_class"].items() if own["support"]}
+    if len(present) > 1 and max(present.values()) == sum(present.values()) == 1:
+        log.warning(
+            'The model ranks "%s" first for every validation post, so training has probably failed. '
+            "Try a lower learning rate, more epochs or another seed.",
+            max(present, key=present.__getitem__),
+        )

@@ -111,7 +111,7 @@ def _spelled(value: Any) -> str:
 
 
 def choose_system(systems: Sequence[System], typed: str) -> System:
-    """By its whole name, by some of its words or values, or by the folder of one of its runs."""
+    """By its whole name, by some of its words or values, by the folder of one of its runs, or by any part."""
     wanted = set(typed.casefold().replace("[]", "none").replace("data.", "").replace("model.", "").split())
 
     def words(system: System) -> set[str]:
@@ -126,6 +126,7 @@ def choose_system(systems: Sequence[System], typed: str) -> System:
             for s in systems
             if any(typed == run.path.name or Path(typed).resolve() == run.path.resolve() for run in s.runs.values())
         ],
+        [system for system in systems if typed.casefold() in system.name.casefold()],
     ):
         if len(matches) == 1:
             return matches[0]
