@@ -72,7 +72,9 @@ def test_training_stops_early_and_keeps_the_best_epoch(averaging, config, cli):
     ],
 )
 def test_a_run_that_always_says_one_label_is_called_out(flags, warned, config, cli):
-    assert ('ranks "hate" first for every' in cli("fit", "-c", config, "--out=a", *flags).err) == warned
+    printed = cli("fit", "-c", config, "--out=a", *flags).err
+    assert ('ranks "hate" first for every' in printed) == warned
+    assert ("training has probably failed" in printed) == warned
 
 
 def test_each_run_gets_a_folder_and_a_finished_one_is_never_overwritten_unasked(config, cli):
