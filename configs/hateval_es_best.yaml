@@ -1,4 +1,4 @@
-# XLM-R on HatEval Spanish alone, for the mean with an SVM that did best on validation: see docs/results.md.
+# XLM-R on HatEval Spanish alone, for an ensemble with an SVM, chosen on validation: see docs/results.md.
 # For HatEval, run "angry data show hateval_es".
 seed_everything: 1
 model:
