@@ -3,6 +3,7 @@
 import copy
 import json
 import warnings
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -13,8 +14,9 @@ from test_models import NAMES, build
 
 import angry
 from angry import models
-from angry.layers import BiLSTM, States, TransformerEncoder
-from angry.models import AngryBERT
+from angry.layers import BiLSTM, States, TransformerEncoder, padding_free
+from angry.layers.replay import Replays
+from angry.models import BERT, AngryBERT
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU, named in ANGRY_TEST_GPU")
 SHORT, LONG = list(synthetic.posts(40)["text"]), [" ".join(synthetic.FILLERS[:size]) for size in (0, 30, 70, 100)]
@@ -25,19 +27,75 @@ def distance(ours, exact):
     return ((ours - exact).norm() / exact.norm()).item()
 
 
-def states_and_gradients(layer, texts):
-    states = layer(texts)
-    trained = [weights for weights in layer.parameters() if weights.requires_grad]
-    return [states], torch.autograd.grad(states.sin().sum(), trained)
+def states_and_gradients(layer, texts, forward=nullcontext):
+    layer.zero_grad()
+    with forward():
+        states = layer(texts)
+    states.float().sin().sum().backward()
+    return [states], [weights.grad.clone() for weights in layer.parameters() if weights.requires_grad]
 
 
 @pytest.mark.parametrize("frozen", [0, 1])
 @pytest.mark.parametrize("family", ["bert", "roberta", "distilbert"])
-def test_outputs_and_gradients_are_the_cpus(family, frozen, tmp_path):
+def test_outputs_and_gradients_are_the_cpus_with_and_without_graphs(family, frozen, tmp_path):
     plain = TransformerEncoder(synthetic.write_encoder(tmp_path, family), frozen_layers=frozen).eval()
-    layer = copy.deepcopy(plain).cuda()
-    for texts in (SHORT, LONG):
-        assert max(map(distance, states_and_gradients(layer, texts), states_and_gradients(plain, texts))) < 1e-4
+    layer, replays = copy.deepcopy(plain).cuda(), Replays()
+    for texts in (SHORT[:5], LONG, SHORT, SHORT[5:9], LONG[::-1], SHORT[::-1]):
+        exact = states_and_gradients(plain, texts)
+        for forward in (nullcontext, replays.step):
+            assert max(map(distance, states_and_gradients(layer, texts, forward), exact)) < 1e-4
+    assert [len(recording.graphs) for recording in replays.recordings.values()] == [3]
+
+
+def test_a_second_pass_in_one_step_leaves_the_first_whole(encoder):
+    layer, results = TransformerEncoder(encoder).eval().cuda(), []
+    for forward in (nullcontext, Replays().step):
+        layer.zero_grad()
+        with forward():
+            (layer(SHORT[:4]) * layer(SHORT[4:8])).sum().backward()
+        results.append([weights.grad for weights in layer.parameters()])
+    assert distance(*results) < 1e-4
+
+
+def test_each_replay_draws_new_dropout_masks(encoder):
+    layer, replays = TransformerEncoder(encoder).cuda(), Replays()
+    layer.model.embeddings.eval()
+    first, second = (states_and_gradients(layer, SHORT, replays.step)[1] for _ in range(2))
+    assert distance(first, second) > 0.01
+    exact = states_and_gradients(layer.eval(), SHORT)[1]
+    assert distance(states_and_gradients(layer, SHORT, replays.step)[1], exact) < 1e-4
+
+
+class Thaw(Callback):
+    def on_train_epoch_start(self, trainer, model):
+        model.network.shared.model.encoder.layer[0].requires_grad_(trainer.current_epoch > 0)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"accumulate_grad_batches": 3},
+        {"callbacks": [Thaw()]},
+        {"precision": "bf16-mixed"},
+        {"precision": "16-mixed"},
+    ],
+    ids=["plain", "accumulating", "thawing", "bf16", "fp16"],
+)
+def test_training_with_graphs_ends_where_training_without_does(settings, data, tmp_path, monkeypatch):
+    encoder = synthetic.write_encoder(tmp_path, hidden_dropout_prob=0, attention_probs_dropout_prob=0)
+    replay, replayed, results = torch.cuda.CUDAGraph.replay, [], []
+    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: replayed.append(replay(graph)))
+    for limit in (8192, 0):
+        monkeypatch.setattr(padding_free, "_MOST_REPLAYED", limit)
+        seed_everything(0, verbose=False)
+        model = BERT(data.tasks, encoder, lr=1e-3, dropout=0)
+        before = torch.tensor(model.predict(SHORT).select_dtypes("float").to_numpy())
+        options = {"max_epochs": 2, "limit_train_batches": 6, "limit_val_batches": 0} | settings
+        synthetic.trainer(accelerator="cuda", **options).fit(model, data)
+        results.append([torch.tensor(model.predict(SHORT).select_dtypes("float").to_numpy()) - before])
+        assert len(replayed) == 2 * 12
+    assert distance(*results) < (0.05 if "precision" in settings else 1e-3)
 
 
 def test_an_lstms_small_gradients_survive_mixed_precision():
@@ -64,7 +122,7 @@ def test_every_model_learns_and_then_scores_as_on_a_cpu(name, data, encoder, vec
 
 
 class Waits(Callback):
-    """PyTorch warns whenever the host waits for the GPU: here in the last step."""
+    """PyTorch warns whenever the host waits for the GPU: here in the last step, whose graphs are there already."""
 
     def on_train_batch_start(self, trainer, *_):
         torch.cuda.set_sync_debug_mode("warn" if trainer.global_step == 5 else "default")

@@ -36,6 +36,21 @@ def test_a_batch_scored_in_parts_keeps_its_order(encoder, monkeypatch):
         torch.testing.assert_close(layer(TEXTS), whole, atol=1e-5, rtol=0)
 
 
+def test_the_fixed_lanes_of_cuda_graphs_give_the_same_outputs_and_gradients(encoder, monkeypatch):
+    layer, results, shapes = TransformerEncoder(encoder).eval(), [], []
+
+    def uncaptured(run, states, layout):
+        shapes.append(tuple(layout.shape))
+        return run(states, layout)
+
+    for recording in (None, uncaptured):
+        monkeypatch.setattr(padding_free, "recording_of", lambda _, recording=recording: recording)
+        states = layer(TEXTS)
+        results.append((states, torch.autograd.grad(states.sin().sum(), list(layer.parameters()))))
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+    assert shapes == [(4, 1, 64)]
+
+
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this PyTorch has no oneDNN")
 def test_onednn_gives_the_same_outputs_and_gradients(encoder, monkeypatch):
     layer, results = TransformerEncoder(encoder).eval(), {}

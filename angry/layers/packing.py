@@ -1,6 +1,6 @@
 """Self-attention over posts whose tokens lie end to end, with no padding between them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import groupby
@@ -12,6 +12,9 @@ from torch.nn import functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from angry.layers.dropout import dropout
+
+Attend = Callable[[Tensor, Tensor, Tensor, int, float], Tensor]
+_LANE_STEP, _SLOT_STEP = 64, 256
 
 
 @dataclass
@@ -100,8 +103,7 @@ class Lanes(Packing):
         self.keys, key_owner = place((lane * length + start)[post] + self._position, post, length)
 
         def queries(grid: Grid, owner: Tensor) -> Queries:
-            # Finite, so that an empty slot, which may see nothing, yields no NaN.
-            return Queries(grid, (owner[..., None] != key_owner[:, :, None]) * -30_000.0)
+            return Queries(grid, _bias(owner, key_owner))
 
         most_posts = int(rank.max()) + 1
         self.every_token = queries(self.keys, key_owner)
@@ -116,9 +118,51 @@ class Lanes(Packing):
             # On short posts this trains several times as fast as the fused CPU kernel.
             scores = torch.add(bias, query @ key.mT, alpha=query.shape[-1] ** -0.5)
             return queries.grid.collect(dropout(scores.softmax(dim=-1), rate) @ value)
-        # Not by cuDNN, which makes a plan for every new shape. Lanes seldom have the same shape twice.
-        with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]) if query.is_cuda else nullcontext():
-            return queries.grid.collect(F.scaled_dot_product_attention(query, key, value, bias, dropout_p=rate))
+        return queries.grid.collect(_fused_attention(query, key, value, bias, rate))
+
+
+class FixedLanes(Packing):
+    """Lanes rounded up to one of a few shapes, as CUDA graphs need. Tokens stay in their slots through all layers.
+
+    Attributes:
+        slots: Each token's index in the flattened lanes.
+        owners: ``[lanes, 1, length]``, the post in each slot.
+    """
+
+    def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
+        super().__init__(lengths, device)
+        length = _round_up(max(lengths), _LANE_STEP)
+        lane, start, _ = _fill_lanes(lengths, length)
+        slots = (lane * length + start)[self._post] + self._position
+        owners = np.full((_round_up(lane.max() + 1, max(1, _SLOT_STEP // length)), 1, length), -1)
+        owners.put(slots, self._post)
+        self.slots, self.owners = self._tensor(slots), self._tensor(owners)
+
+
+def attention_in_slots(owners: Tensor) -> Attend:
+    """``Packing.attend`` for tokens that lie in the slots of ``FixedLanes``."""
+    bias = _bias(owners, owners)
+
+    def attend(query: Tensor, key: Tensor, value: Tensor, heads: int, rate: float) -> Tensor:
+        q, k, v = (rows.view(len(owners), owners.shape[2], heads, -1).transpose(1, 2) for rows in (query, key, value))
+        return _fused_attention(q, k, v, bias.to(q.dtype), rate).transpose(1, 2).reshape(query.shape)
+
+    return attend
+
+
+def _fused_attention(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, rate: float) -> Tensor:
+    # Not by cuDNN, which makes a plan for every new shape. Lanes seldom have the same shape twice.
+    with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]) if query.is_cuda else nullcontext():
+        return F.scaled_dot_product_attention(query, key, value, bias, rate)
+
+
+def _bias(query_owners: Tensor, key_owners: Tensor) -> Tensor:
+    # Finite, so that an empty slot, which may see nothing, yields no NaN.
+    return (query_owners[..., None] != key_owners[:, :, None]) * -30_000.0
+
+
+def _round_up(number: int, step: int) -> int:
+    return -(-number // step) * step
 
 
 def _fill_lanes(lengths: Sequence[int], capacity: int) -> np.ndarray:

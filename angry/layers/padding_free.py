@@ -9,11 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from angry.layers.dropout import dropout
-from angry.layers.packing import Lanes, Packing, Runs
+from angry.layers.packing import Attend, FixedLanes, Lanes, Packing, Runs, attention_in_slots
 from angry.layers.products import linear
 from angry.layers.quantized import Int8Linear, quantize_rows
+from angry.layers.replay import Recording, recording_of
 
 _TOKENS_AT_ONCE = 1024
+_MOST_REPLAYED = 8192  # more tokens keep a GPU busy without graphs
 
 
 class _Block(NamedTuple):
@@ -92,6 +94,8 @@ def first_position(model: Any) -> int:
 
 def first_token_states(model: Any, token_ids: Sequence[Sequence[int]]) -> Tensor:
     """Equals ``model(...).last_hidden_state[:, 0]`` on the padded batch."""
+    if sum(map(len, token_ids)) <= _MOST_REPLAYED and (recording := recording_of(_stack(model))):
+        return _replayed_states(model, token_ids, recording)
     if torch.is_grad_enabled() or model.device.type != "cpu":
         return _states(model, token_ids, Lanes)
     # A part at a time, so that values stay in the processor's cache and freed memory is used again.
@@ -102,8 +106,11 @@ def first_token_states(model: Any, token_ids: Sequence[Sequence[int]]) -> Tensor
     return torch.cat(states)[order.argsort()]
 
 
-def _states(model: Any, token_ids: Sequence[Sequence[int]], layout: type[Packing]) -> Tensor:
-    packing = layout([len(ids) for ids in token_ids], model.device)
+def _stack(model: Any) -> nn.Module:
+    return model.transformer if model.config.model_type == "distilbert" else model.encoder
+
+
+def _embed(model: Any, token_ids: Sequence[Sequence[int]], packing: Packing) -> Tensor:
     tokens = torch.tensor(list(chain.from_iterable(token_ids))).to(packing.device, non_blocking=True)
     embeddings = model.embeddings
     states = embeddings.word_embeddings(tokens) + embeddings.position_embeddings(
@@ -111,23 +118,42 @@ def _states(model: Any, token_ids: Sequence[Sequence[int]], layout: type[Packing
     )
     if hasattr(embeddings, "token_type_embeddings"):
         states = states + embeddings.token_type_embeddings.weight[0]
-    states = dropout(embeddings.LayerNorm(states), _rate(embeddings.dropout))
+    return dropout(embeddings.LayerNorm(states), _rate(embeddings.dropout))
+
+
+def _states(model: Any, token_ids: Sequence[Sequence[int]], layout: type[Packing]) -> Tensor:
+    packing = layout([len(ids) for ids in token_ids], model.device)
+    return _through_blocks(model, _embed(model, token_ids, packing), packing.attend, packing.first_tokens)
+
+
+def _replayed_states(model: Any, token_ids: Sequence[Sequence[int]], recording: Recording) -> Tensor:
+    def run(states: Tensor, owners: Tensor) -> Tensor:
+        return _through_blocks(model, states, attention_in_slots(owners), None)
+
+    lanes = FixedLanes([len(ids) for ids in token_ids], model.device)
+    tokens = _embed(model, token_ids, lanes)
+    states = tokens.new_zeros(lanes.owners.numel(), tokens.shape[1]).index_copy_(0, lanes.slots, tokens)
+    return recording(run, states, lanes.owners).index_select(0, lanes.slots[lanes.first_tokens])
+
+
+def _through_blocks(model: Any, states: Tensor, attend: Attend, wanted: Tensor | None) -> Tensor:
+    """The last states of the ``wanted`` tokens, or of all."""
     blocks = _FAMILIES[model.config.model_type](model)
     if not torch.is_grad_enabled() and getattr(model.config, "hidden_act", None) == "gelu":
         blocks = [block._replace(activation=torch.ops.aten.gelu_) for block in blocks]  # in place, while it is in cache
     for block in blocks:
-        states = _run(block, states, packing, model.config.num_attention_heads, first_only=block is blocks[-1])
+        states = _run(block, states, attend, model.config.num_attention_heads, wanted if block is blocks[-1] else None)
     return states
 
 
-def _run(block: _Block, states: Tensor, packing: Packing, heads: int, first_only: bool) -> Tensor:
-    if first_only:
-        key, value = _products(states, block.key, block.value)
-        states = states[packing.first_tokens]
-        (query,) = _products(states, block.query)
-    else:
+def _run(block: _Block, states: Tensor, attend: Attend, heads: int, wanted: Tensor | None) -> Tensor:
+    if wanted is None:
         query, key, value = _products(states, block.query, block.key, block.value)
-    mixed = packing.attend(query, key, value, heads, _rate(block.weights_dropout))
+    else:
+        key, value = _products(states, block.key, block.value)
+        states = states[wanted]
+        (query,) = _products(states, block.query)
+    mixed = attend(query, key, value, heads, _rate(block.weights_dropout))
     states = block.attention_norm(states + dropout(linear(block.attention_out, mixed), _rate(block.attention_dropout)))
     hidden = block.activation(linear(block.expand, states))
     if isinstance(block.contract, Int8Linear):

@@ -1,10 +1,12 @@
 """The one training step that every neural model shares."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
 from lightning import Callback
+from lightning.pytorch.strategies import SingleDeviceStrategy
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 
@@ -14,6 +16,7 @@ from angry.core.tasks import Task
 from angry.layers import gradient_memory
 from angry.layers.network import Network
 from angry.layers.quantized import is_quantized
+from angry.layers.replay import Replays
 from angry.layers.transformer import train_tokens_of
 from angry.models.averaging import moving_average, use_averages
 from angry.models.balancing import LOSS_METHODS, FixedWeights
@@ -79,6 +82,7 @@ class NeuralModel(Model):
         self.named_tasks |= {"task_weights": list(self.task_weights), "class_weights": list(per_task)}
         self.losses = nn.ModuleList(TaskLoss(task, per_task.get(name), focal_gamma) for name, task in tasks.items())
         self._idle = set(tasks)  # with no post since the last optimiser step
+        self._replays = Replays()
         self._balancing = balancing, balancing_options or {}
         self._aggregator: list[Any] = []  # made when training starts, so that predicting needs no torchjd
         try:
@@ -101,6 +105,7 @@ class NeuralModel(Model):
             if isinstance(model, nn.Module):
                 train_tokens_of(model, None)
         gradient_memory.release(self)
+        self._replays = Replays()
 
     def _prepare_balancing(self) -> None:
         name, options = self._balancing
@@ -134,12 +139,18 @@ class NeuralModel(Model):
             own = [weights for weights in self.parameters() if weights in trained]
             zero = TaskGradients(self._apart(batch, losses), list(self.tasks), shared, own).stand_in(*self._aggregator)
         else:
-            losses = self.task_losses(batch)
+            with self._replaying():
+                losses = self.task_losses(batch)
             zero = self._absent_tasks(losses)
         total = sum(self.balancer(losses, self._scales(batch)), zero)
         if self._trainer is not None:
             self._log_step(total, losses)
         return total
+
+    def _replaying(self) -> AbstractContextManager[None]:
+        """Not under DDP, which sends each layer's gradients while the next are computed."""
+        alone = self._trainer is not None and isinstance(self._trainer.strategy, SingleDeviceStrategy)
+        return self._replays.step() if alone and self.device.type == "cuda" else nullcontext()
 
     def _log_step(self, total: Tensor, losses: Mapping[str, Tensor]) -> None:
         self.log("train/loss", total)
