@@ -1,5 +1,6 @@
 """A Hugging Face encoder that reads raw posts."""
 
+from array import array
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
@@ -44,6 +45,7 @@ class TransformerEncoder(TextSource, Encoder):
         self.width = config.hidden_size
         positions = getattr(config, "max_position_embeddings", max_tokens) - padding_free.first_position(self.model)
         self.max_tokens = min(max_tokens, positions, self.tokenizer.model_max_length)
+        self._training_ids: dict[str, Sequence[int]] = {}
         self._freeze(frozen_layers)
         self.train()  # from_pretrained returns eval mode, and Lightning would keep it
 
@@ -76,17 +78,20 @@ class TransformerEncoder(TextSource, Encoder):
         return [lengths.get(text, 0) > self.max_tokens for text in texts]
 
     def train_tokens_of(self, texts: Sequence[str] | None) -> None:
-        """Freezes the token table but for the rows that these posts read. ``None`` undoes that."""
+        """Freezes the token table but for the rows that these posts read, and keeps their ids. ``None`` undoes that."""
         if not padding_free.covers(self.model):  # other families may read the table's weights themselves
             return
+        self._training_ids, distinct = {}, list(dict.fromkeys(texts or ()))
+        for start in range(0, len(distinct), 4096):
+            part = distinct[start : start + 4096]
+            self._training_ids.update(
+                zip(part, (array("i", ids) for ids in self.token_ids(part, self.max_tokens)), strict=True)
+            )
         table = self.model.get_input_embeddings()
         if isinstance(table, PartlyTrainedTable):
             table = table.whole()
         if texts and type(table) is nn.Embedding and table.weight.requires_grad:
-            parts = (
-                self.token_ids(texts[start : start + 4096], self.max_tokens) for start in range(0, len(texts), 4096)
-            )
-            table = PartlyTrainedTable(table, chain.from_iterable(chain.from_iterable(parts)))
+            table = PartlyTrainedTable(table, chain.from_iterable(self._training_ids.values()))
         self.model.set_input_embeddings(table)
 
     def encode(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
@@ -105,9 +110,11 @@ class TransformerEncoder(TextSource, Encoder):
         return self._first_token_states(texts)
 
     def _first_token_states(self, texts: Sequence[str]) -> Tensor:
-        if padding_free.covers(self.model):
-            return padding_free.first_token_states(self.model, self.token_ids(texts, self.max_tokens))
-        return self.embed(*self.encode(texts))
+        if not padding_free.covers(self.model):
+            return self.embed(*self.encode(texts))
+        if all(text in self._training_ids for text in texts):
+            return padding_free.first_token_states(self.model, [self._training_ids[text] for text in texts])
+        return padding_free.first_token_states(self.model, self.token_ids(texts, self.max_tokens))
 
     def save(self, folder: Path) -> None:
         save_pretrained(self.model, self.tokenizer, folder)

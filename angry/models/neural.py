@@ -202,7 +202,8 @@ class NeuralModel(Model):
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
         super().on_train_batch_start(batch, batch_idx)
         if batch_idx % self.trainer.accumulate_grad_batches == 0:
-            self.zero_grad()  # Lightning would keep them through the forward pass, where memory peaks
+            for optimizer in self.trainer.optimizers:
+                optimizer.zero_grad()  # Lightning would keep them through the forward pass, where memory peaks
 
     def on_train_batch_end(self, outputs: Any, batch: Batch, batch_idx: int) -> None:
         if batch_idx + 1 == self.trainer.num_training_batches:  # before the epoch's checkpoint is written
@@ -224,5 +225,5 @@ class NeuralModel(Model):
         # Lightning's own clipping refuses fused optimisers under mixed precision.
         limit = self.clip_norm if gradient_clip_val is None else gradient_clip_val
         clip = nn.utils.clip_grad_value_ if gradient_clip_algorithm == "value" else nn.utils.clip_grad_norm_
-        if limit:
-            clip(self.parameters(), limit)
+        if limit:  # the groups are quicker to walk than the model
+            clip([weights for group in optimizer.param_groups for weights in group["params"]], limit)
