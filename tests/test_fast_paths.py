@@ -16,16 +16,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import angry
 from angry.data import Corpora
-from angry.layers import (
-    BiLSTM,
-    States,
-    TransformerEncoder,
-    gradient_memory,
-    hardware,
-    padding_free,
-    products,
-    recurrent,
-)
+from angry.layers import TransformerEncoder, gradient_memory, hardware, padding_free, products
 from angry.models import BERT, AngryBERT, base
 
 TEXTS = [*synthetic.posts(12)["text"], "", " ".join(synthetic.FILLERS[:40])]
@@ -53,38 +44,11 @@ def test_the_fixed_lanes_of_cuda_graphs_give_the_same_outputs_and_gradients(enco
         return run(states, layout)
 
     for recording in (None, uncaptured):
-        monkeypatch.setattr(padding_free, "recording_of", lambda *_, recording=recording: recording)
+        monkeypatch.setattr(padding_free, "recording_of", lambda _, recording=recording: recording)
         states = layer(TEXTS)
         results.append((states, torch.autograd.grad(states.sin().sum(), list(layer.parameters()))))
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
     assert shapes == [(4, 1, 64)]
-
-
-def test_an_lstm_rounded_up_for_cuda_graphs_gives_the_same_outputs_and_gradients(monkeypatch):
-    layer, states, results, shapes = BiLSTM(4, 6), States(torch.randn(3, 40, 4), torch.tensor([40, 1, 9])), [], []
-
-    def uncaptured(run, values):
-        shapes.append(tuple(values.shape))
-        return run(values)
-
-    for recording in (None, uncaptured):
-        monkeypatch.setattr(recurrent, "recording_of", lambda *_, recording=recording: recording)
-        final = layer.final(states)
-        results.append((final, torch.autograd.grad(final.sin().sum(), list(layer.parameters()))))
-    torch.testing.assert_close(*results)
-    assert shapes == [(32, 64, 4)] * 2
-
-
-def test_training_posts_are_tokenised_once_and_forgotten_afterwards(encoder, monkeypatch):
-    layer = TransformerEncoder(encoder).eval()
-    expected, calls, token_ids = layer(TEXTS), [], layer.token_ids
-    monkeypatch.setattr(layer, "token_ids", lambda texts, limit: calls.append(len(texts)) or token_ids(texts, limit))
-    layer.train_tokens_of(TEXTS[:8])
-    torch.testing.assert_close(layer(TEXTS[:8]), expected[:8], atol=1e-5, rtol=0)
-    torch.testing.assert_close(layer(TEXTS[6:9]), expected[6:9], atol=1e-5, rtol=0)
-    layer.train_tokens_of(None)
-    layer(TEXTS[:2])
-    assert calls == [8, 3, 2]
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this PyTorch has no oneDNN")
@@ -247,3 +211,15 @@ for rows in [*range(1, 200), 199, 1]:
     recent, old = printed.stdout.split("rows ")[-2:]
     assert "cache_miss" not in recent
     assert "cache_miss" in old
+
+
+def test_training_posts_are_tokenised_once_and_forgotten_afterwards(encoder, monkeypatch):
+    layer = TransformerEncoder(encoder).eval()
+    expected, calls, token_ids = layer(TEXTS), [], layer.token_ids
+    monkeypatch.setattr(layer, "token_ids", lambda texts, limit: calls.append(len(texts)) or token_ids(texts, limit))
+    layer.train_tokens_of(TEXTS[:8])
+    torch.testing.assert_close(layer(TEXTS[:8]), expected[:8], atol=1e-5, rtol=0)
+    torch.testing.assert_close(layer(TEXTS[6:9]), expected[6:9], atol=1e-5, rtol=0)
+    layer.train_tokens_of(None)
+    layer(TEXTS[:2])
+    assert calls == [8, 3, 2]

@@ -12,7 +12,6 @@ from torch.nn import functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from angry.layers.dropout import dropout
-from angry.layers.replay import round_up
 
 Attend = Callable[[Tensor, Tensor, Tensor, int, float], Tensor]
 _LANE_STEP, _SLOT_STEP = 64, 256
@@ -132,10 +131,10 @@ class FixedLanes(Packing):
 
     def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
         super().__init__(lengths, device)
-        length = round_up(max(lengths), _LANE_STEP)
+        length = _round_up(max(lengths), _LANE_STEP)
         lane, start, _ = _fill_lanes(lengths, length)
         slots = (lane * length + start)[self._post] + self._position
-        owners = np.full((round_up(lane.max() + 1, max(1, _SLOT_STEP // length)), 1, length), -1)
+        owners = np.full((_round_up(lane.max() + 1, max(1, _SLOT_STEP // length)), 1, length), -1)
         owners.put(slots, self._post)
         self.slots, self.owners = self._tensor(slots), self._tensor(owners)
 
@@ -160,6 +159,10 @@ def _fused_attention(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, ra
 def _bias(query_owners: Tensor, key_owners: Tensor) -> Tensor:
     # Finite, so that an empty slot, which may see nothing, yields no NaN.
     return (query_owners[..., None] != key_owners[:, :, None]) * -30_000.0
+
+
+def _round_up(number: int, step: int) -> int:
+    return -(-number // step) * step
 
 
 def _fill_lanes(lengths: Sequence[int], capacity: int) -> np.ndarray:
