@@ -1,4 +1,4 @@
-# Every model that needs no transformer, on one Davidson fold. About half an hour on two cores with 50-wide vectors.
+# Every model that needs no transformer, on one Davidson fold. 20 to 30 minutes on two cores with 50-wide vectors.
 name: word_baselines
 project: angry
 program: angry
