@@ -10,8 +10,10 @@ import pandas as pd
 import pytest
 import synthetic
 
+from angry import AngryError
 from angry.cli import main
 from angry.experiments.comparison import Comparison
+from angry.experiments.systems import System, choose_system
 from angry.reports.tables import Grid
 
 
@@ -109,8 +111,14 @@ def test_an_ablation_is_named_by_what_differs(config, cli):
     assert list(table["system"]) == ["auxiliary=emotion", "auxiliary=emotion+target", "auxiliary=none"]
     assert list(table["p_holm"][:2]) == [1, 1]
     assert "unfinished: d" in printed.err
-    assert Comparison("runs", baseline="+Targ").baseline.name == "auxiliary=emotion+target"
-    assert "does not pick out one" in cli("compare", "runs", "--baseline=emot", fails=True)
+    assert Comparison("runs", baseline="Target").baseline.name == "auxiliary=emotion+target"
+    assert "does not pick out one" in cli("compare", "runs", "--baseline=auxiliary", fails=True)
+
+
+@pytest.mark.parametrize("absent", ["BERT", "lstm", "CNN"])
+def test_a_baseline_that_was_not_run_is_not_taken_for_a_longer_name(absent):
+    with pytest.raises(AngryError, match="does not pick out one"):
+        choose_system([System({}, {}, name) for name in ("AngryBERT", "LSTMCNN")], absent)
 
 
 def test_students_of_each_folds_teacher_are_one_system(runs, cli):

@@ -77,6 +77,18 @@ def test_a_run_that_always_says_one_label_is_called_out(flags, warned, config, c
     assert ("training has probably failed" in printed) == warned
 
 
+def test_a_run_that_only_confuses_the_other_labels_has_not_collapsed(cli):
+    rows = [(f"{word} {n}", word, "train") for word in ("apple", "pear", "plum") for n in range(20)]
+    for split, extra in (("val", "ripe"), ("test", "green")):
+        swapped = {"apple": "apple", "pear": "plum", "plum": "pear"}
+        rows += [(f"{extra} {word}", label, split) for word, label in swapped.items()]
+    pd.DataFrame(rows, columns=["text", "label", "split"]).to_csv("posts.csv", index=False)
+    corpora = '--data.corpora={"fruit": {"path": "posts.csv", "split": "split"}}'
+    assert "probably failed" not in cli("fit", corpora, "--out=a", "--model=TfidfLogistic", "--report=false").err
+    per_class = read("a", "metrics.json")["val"]["fruit"]["argmax"]["per_class"]
+    assert [own["recall"] for own in per_class.values()] == [1, 0, 0]
+
+
 def test_each_run_gets_a_folder_and_a_finished_one_is_never_overwritten_unasked(config, cli):
     quick = ["fit", "--config", config, "--model=Majority"]
     cli(*quick)

@@ -1,5 +1,6 @@
 """One run: train, select on validation, test, and write the folder."""
 
+import math
 import time
 from importlib.metadata import version
 from typing import Any
@@ -106,10 +107,11 @@ def _warn_if_collapsed(results: Results) -> None:
     scores = results.metrics["val"].get(results.primary)
     if not scores or results.model_name == "Majority" or is_multilabel(results.tasks[results.primary]):
         return
-    present = {label: own["recall"] for label, own in scores["argmax"]["per_class"].items() if own["support"]}
-    if len(present) > 1 and max(present.values()) == sum(present.values()) == 1:
+    label, own = max(scores["argmax"]["per_class"].items(), key=lambda item: item[1]["recall"])
+    share = own["support"] / sum(each["support"] for each in scores["argmax"]["per_class"].values())
+    if share < 1 and own["recall"] == 1 and math.isclose(own["precision"], share):
         log.warning(
             'The model ranks "%s" first for every validation post, so training has probably failed. '
             "Try a lower learning rate, more epochs or another seed.",
-            max(present, key=present.__getitem__),
+            label,
         )

@@ -1,6 +1,7 @@
 """Sorting a folder's runs into systems: runs that differ only in their seed, fold or split."""
 
 import json
+import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -111,7 +112,10 @@ def _spelled(value: Any) -> str:
 
 
 def choose_system(systems: Sequence[System], typed: str) -> System:
-    """By its whole name, by some of its words or values, by the folder of one of its runs, or by any part."""
+    """By its whole name, by some of its words or values, by the folder of one of its runs, or by a part.
+
+    A part may not cut a word, or "BERT" would pick AngryBERT where no BERT was run.
+    """
     wanted = set(typed.casefold().replace("[]", "none").replace("data.", "").replace("model.", "").split())
 
     def words(system: System) -> set[str]:
@@ -126,7 +130,7 @@ def choose_system(systems: Sequence[System], typed: str) -> System:
             for s in systems
             if any(typed == run.path.name or Path(typed).resolve() == run.path.resolve() for run in s.runs.values())
         ],
-        [system for system in systems if typed.casefold() in system.name.casefold()],
+        [system for system in systems if re.search(rf"(?i)(?<![^\W_]){re.escape(typed)}(?![^\W_])", system.name)],
     ):
         if len(matches) == 1:
             return matches[0]
