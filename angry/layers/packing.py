@@ -14,6 +14,11 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from angry.layers.dropout import dropout
 
 Attend = Callable[[Tensor, Tensor, Tensor, int, float], Tensor]
+"""From query, key, value, heads and the dropout on attention weights, to the queries' new states.
+
+All are ``[tokens, width]``. The query has every token, or only each post's first.
+"""
+
 _LANE_STEP, _SLOT_STEP = 64, 256
 
 
@@ -25,10 +30,12 @@ class Grid:
     lanes: int
     length: int
 
+    def in_slots(self, tokens: Tensor) -> Tensor:
+        return tokens.new_zeros(self.lanes * self.length, tokens.shape[1]).index_copy_(0, self.slots, tokens)
+
     def spread(self, tokens: Tensor, heads: int) -> Tensor:
         """``[tokens, width]`` to ``[lanes, heads, length, width / heads]``."""
-        flat = tokens.new_zeros(self.lanes * self.length, tokens.shape[1]).index_copy_(0, self.slots, tokens)
-        return flat.view(self.lanes, self.length, heads, -1).transpose(1, 2)
+        return self.in_slots(tokens).view(self.lanes, self.length, heads, -1).transpose(1, 2)
 
     def collect(self, lanes: Tensor) -> Tensor:
         return lanes.transpose(1, 2).reshape(self.lanes * self.length, -1).index_select(0, self.slots)
@@ -60,12 +67,14 @@ class Packing:
     def _tensor(self, values: np.ndarray) -> Tensor:
         return torch.from_numpy(values).to(self.device, non_blocking=True)
 
-    def attend(self, query: Tensor, key: Tensor, value: Tensor, heads: int, rate: float) -> Tensor:
-        """Takes and returns ``[tokens, width]``. ``rate`` is the dropout on attention weights.
+    def _grid(self, slots: np.ndarray, posts: np.ndarray, lanes: int, length: int) -> tuple[Grid, Tensor]:
+        """With the post in each of its slots, as ``[lanes, 1, length]``."""
+        owners = np.full((lanes, 1, length), -1)
+        owners.put(slots, posts)
+        return Grid(self._tensor(slots), lanes, length), self._tensor(owners)
 
-        ``query`` has every token, or only each post's first.
-        """
-        raise NotImplementedError
+    def _token_grid(self, first_slots: np.ndarray, lanes: int, length: int) -> tuple[Grid, Tensor]:
+        return self._grid(first_slots[self._post] + self._position, self._post, lanes, length)
 
 
 class Runs(Packing):
@@ -91,23 +100,17 @@ class Lanes(Packing):
 
     def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
         super().__init__(lengths, device)
-        length, post, tensor = max(lengths), self._post, self._tensor
+        length = max(lengths)
         lane, start, rank = _fill_lanes(lengths, length)
         lanes = int(lane.max()) + 1
-
-        def place(slots: np.ndarray, owners: np.ndarray, lane_length: int) -> tuple[Grid, Tensor]:
-            owner = np.full(lanes * lane_length, -1)
-            owner[slots] = owners
-            return Grid(tensor(slots), lanes, lane_length), tensor(owner.reshape(lanes, 1, lane_length))
-
-        self.keys, key_owner = place((lane * length + start)[post] + self._position, post, length)
+        self.keys, key_owner = self._token_grid(lane * length + start, lanes, length)
 
         def queries(grid: Grid, owner: Tensor) -> Queries:
             return Queries(grid, _bias(owner, key_owner))
 
         most_posts = int(rank.max()) + 1
         self.every_token = queries(self.keys, key_owner)
-        self.first_token = queries(*place(lane * most_posts + rank, np.arange(len(lengths)), most_posts))
+        self.first_token = queries(*self._grid(lane * most_posts + rank, np.arange(len(lengths)), lanes, most_posts))
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, heads: int, rate: float) -> Tensor:
         queries = self.every_token if len(query) == len(key) else self.first_token
@@ -122,25 +125,18 @@ class Lanes(Packing):
 
 
 class FixedLanes(Packing):
-    """Lanes rounded up to one of a few shapes, as CUDA graphs need. Tokens stay in their slots through all layers.
-
-    Attributes:
-        slots: Each token's index in the flattened lanes.
-        owners: ``[lanes, 1, length]``, the post in each slot.
-    """
+    """Lanes rounded up to one of a few shapes, as CUDA graphs need. Tokens stay in their slots through all layers."""
 
     def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
         super().__init__(lengths, device)
         length = _round_up(max(lengths), _LANE_STEP)
         lane, start, _ = _fill_lanes(lengths, length)
-        slots = (lane * length + start)[self._post] + self._position
-        owners = np.full((_round_up(lane.max() + 1, max(1, _SLOT_STEP // length)), 1, length), -1)
-        owners.put(slots, self._post)
-        self.slots, self.owners = self._tensor(slots), self._tensor(owners)
+        lanes = _round_up(int(lane.max()) + 1, max(1, _SLOT_STEP // length))
+        self.grid, self.owners = self._token_grid(lane * length + start, lanes, length)
 
 
 def attention_in_slots(owners: Tensor) -> Attend:
-    """``Packing.attend`` for tokens that lie in the slots of ``FixedLanes``."""
+    """For tokens that lie in the slots of ``FixedLanes``."""
     bias = _bias(owners, owners)
 
     def attend(query: Tensor, key: Tensor, value: Tensor, heads: int, rate: float) -> Tensor:

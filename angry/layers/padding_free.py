@@ -35,51 +35,45 @@ class _Block(NamedTuple):
     output_norm: nn.LayerNorm
 
 
-def _bert_blocks(model: Any) -> list[_Block]:
-    return [
-        _Block(
-            query=layer.attention.self.query,
-            key=layer.attention.self.key,
-            value=layer.attention.self.value,
-            weights_dropout=layer.attention.self.dropout,
-            attention_out=layer.attention.output.dense,
-            attention_dropout=layer.attention.output.dropout,
-            attention_norm=layer.attention.output.LayerNorm,
-            expand=layer.intermediate.dense,
-            activation=layer.intermediate.intermediate_act_fn,
-            contract=layer.output.dense,
-            output_dropout=layer.output.dropout,
-            output_norm=layer.output.LayerNorm,
-        )
-        for layer in model.encoder.layer
-    ]
+def _bert_block(layer: Any) -> _Block:
+    return _Block(
+        query=layer.attention.self.query,
+        key=layer.attention.self.key,
+        value=layer.attention.self.value,
+        weights_dropout=layer.attention.self.dropout,
+        attention_out=layer.attention.output.dense,
+        attention_dropout=layer.attention.output.dropout,
+        attention_norm=layer.attention.output.LayerNorm,
+        expand=layer.intermediate.dense,
+        activation=layer.intermediate.intermediate_act_fn,
+        contract=layer.output.dense,
+        output_dropout=layer.output.dropout,
+        output_norm=layer.output.LayerNorm,
+    )
 
 
-def _distilbert_blocks(model: Any) -> list[_Block]:
-    return [
-        _Block(
-            query=layer.attention.q_lin,
-            key=layer.attention.k_lin,
-            value=layer.attention.v_lin,
-            weights_dropout=layer.attention.dropout,
-            attention_out=layer.attention.out_lin,
-            attention_dropout=None,
-            attention_norm=layer.sa_layer_norm,
-            expand=layer.ffn.lin1,
-            activation=layer.ffn.activation,
-            contract=layer.ffn.lin2,
-            output_dropout=layer.ffn.dropout,
-            output_norm=layer.output_layer_norm,
-        )
-        for layer in model.transformer.layer
-    ]
+def _distilbert_block(layer: Any) -> _Block:
+    return _Block(
+        query=layer.attention.q_lin,
+        key=layer.attention.k_lin,
+        value=layer.attention.v_lin,
+        weights_dropout=layer.attention.dropout,
+        attention_out=layer.attention.out_lin,
+        attention_dropout=None,
+        attention_norm=layer.sa_layer_norm,
+        expand=layer.ffn.lin1,
+        activation=layer.ffn.activation,
+        contract=layer.ffn.lin2,
+        output_dropout=layer.ffn.dropout,
+        output_norm=layer.output_layer_norm,
+    )
 
 
-_FAMILIES = {
-    "bert": _bert_blocks,
-    "roberta": _bert_blocks,
-    "xlm-roberta": _bert_blocks,
-    "distilbert": _distilbert_blocks,
+_FAMILIES = {  # where each keeps its layers, and how to read one
+    "bert": ("encoder", _bert_block),
+    "roberta": ("encoder", _bert_block),
+    "xlm-roberta": ("encoder", _bert_block),
+    "distilbert": ("transformer", _distilbert_block),
 }
 
 
@@ -106,8 +100,8 @@ def first_token_states(model: Any, token_ids: Sequence[Sequence[int]]) -> Tensor
     return torch.cat(states)[order.argsort()]
 
 
-def _stack(model: Any) -> nn.Module:
-    return model.transformer if model.config.model_type == "distilbert" else model.encoder
+def _stack(model: Any) -> Any:
+    return getattr(model, _FAMILIES[model.config.model_type][0])
 
 
 def _embed(model: Any, token_ids: Sequence[Sequence[int]], packing: Packing) -> Tensor:
@@ -121,7 +115,7 @@ def _embed(model: Any, token_ids: Sequence[Sequence[int]], packing: Packing) -> 
     return dropout(embeddings.LayerNorm(states), _rate(embeddings.dropout))
 
 
-def _states(model: Any, token_ids: Sequence[Sequence[int]], layout: type[Packing]) -> Tensor:
+def _states(model: Any, token_ids: Sequence[Sequence[int]], layout: type[Lanes | Runs]) -> Tensor:
     packing = layout([len(ids) for ids in token_ids], model.device)
     return _through_blocks(model, _embed(model, token_ids, packing), packing.attend, packing.first_tokens)
 
@@ -131,14 +125,13 @@ def _replayed_states(model: Any, token_ids: Sequence[Sequence[int]], recording: 
         return _through_blocks(model, states, attention_in_slots(owners), None)
 
     lanes = FixedLanes([len(ids) for ids in token_ids], model.device)
-    tokens = _embed(model, token_ids, lanes)
-    states = tokens.new_zeros(lanes.owners.numel(), tokens.shape[1]).index_copy_(0, lanes.slots, tokens)
-    return recording(run, states, lanes.owners).index_select(0, lanes.slots[lanes.first_tokens])
+    states = recording(run, lanes.grid.in_slots(_embed(model, token_ids, lanes)), lanes.owners)
+    return states.index_select(0, lanes.grid.slots[lanes.first_tokens])
 
 
 def _through_blocks(model: Any, states: Tensor, attend: Attend, wanted: Tensor | None) -> Tensor:
     """The last states of the ``wanted`` tokens, or of all."""
-    blocks = _FAMILIES[model.config.model_type](model)
+    blocks = list(map(_FAMILIES[model.config.model_type][1], _stack(model).layer))
     if not torch.is_grad_enabled() and getattr(model.config, "hidden_act", None) == "gelu":
         blocks = [block._replace(activation=torch.ops.aten.gelu_) for block in blocks]  # in place, while it is in cache
     for block in blocks:
