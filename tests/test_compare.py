@@ -76,6 +76,13 @@ def test_the_best_system_and_run_are_chosen_on_validation_alone(runs):
     assert (result.best.name, result.best_run.name) == ("Majority", "Majority1")
 
 
+def test_an_easier_fold_does_not_choose_the_run_to_publish(runs):
+    folder = Path(shutil.copytree(runs / "folds", "runs"))
+    for fold, value in enumerate([0.7, 0.9, 0.8]):
+        rescore(folder / f"TfidfSVM{fold}", "val", value)
+    assert Comparison(folder).best_run.name == "TfidfSVM0"
+
+
 def test_a_fold_that_another_system_lacks_does_not_choose_the_best(runs):
     folder = Path(shutil.copytree(runs / "folds", "runs"))
     for name, value in {

@@ -35,7 +35,7 @@ class Comparison:
     Attributes:
         table: A row per system, with every figure as a number.
         best: The system with the best mean score on the validation sets that all share; None if they share none.
-        best_run: Its run with the best validation score, the one to publish.
+        best_run: The one to publish: of its runs on its first split, the seed with the best validation score.
         changes: The posts that each system fixed or broke.
     """
 
@@ -64,7 +64,7 @@ class Comparison:
         )
         self.metrics, self.split, self.argmax = list(metrics or ["macro_f1", *usual]), split, argmax
         self.best = self._best_system()
-        self.best_run = self.best and max(self.best.runs.values(), key=lambda run: self._merit([run]))
+        self.best_run = self.best and self._best_run(self.best)
         self.baseline = None if baseline is None else choose_system(self.systems, baseline)
         self.pairs: dict[str, Paired] = {
             system.name: pair(system, self.baseline, split, self.task, self.metrics[0], argmax)
@@ -93,6 +93,12 @@ class Comparison:
         if not sets or not (shared := set.intersection(*sets)):
             return None
         return max(validated, key=lambda own: self._merit(run for run in own.runs.values() if posts(run) in shared))
+
+    def _best_run(self, system: System) -> Results:
+        """Across splits, the best score would only find the easiest validation set."""
+        first = min(system.runs)
+        seeds = (run for repeat, run in system.runs.items() if repeat._replace(seed=first.seed) == first)
+        return max(seeds, key=lambda run: self._merit([run]))
 
     def _merit(self, runs: Iterable[Results]) -> float:
         score = self._validation(runs)
