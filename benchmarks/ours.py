@@ -9,8 +9,7 @@ from typing import Any
 
 import pandas as pd
 from lightning import Callback, Trainer
-from timing import EpochClock, now, prediction_seconds
-from turns import give_way
+from timing import EpochClock, prediction_seconds
 from workload import BATCH, EPOCHS, Workload
 
 import angry
@@ -93,11 +92,13 @@ def predict(work: Workload, **options: Any) -> float:
 def angry_predict(work: Workload) -> float:
     """From CSV to CSV. Opening the model is timed too, though not for the peer."""
     model, posts = _saved(work), str(work.folder / "unscored.csv")
-    pd.DataFrame({"text": work.shuffled}).to_csv(posts, index=False)
-    give_way()
-    start = now()
-    main(["predict", model, posts, f"--output={work.folder / 'scored.csv'}", f"--device={work.device}"])
-    return now() - start
+
+    def score(texts: list[str]) -> None:
+        pd.DataFrame({"text": texts}).to_csv(posts, index=False)
+        with contextlib.redirect_stderr(io.StringIO()):
+            main(["predict", model, posts, f"--output={mkdtemp(dir=work.folder)}/out.csv", f"--device={work.device}"])
+
+    return prediction_seconds(score, work.shuffled)
 
 
 def student(work: Workload) -> float:

@@ -24,7 +24,7 @@ def main() -> None:
     task, texts = results.tasks[name], list(stored.table["text"].map(unguarded))
     for source in (options.run, *options.others):
         model, tables, latencies = angry.load(source), [], []
-        seconds = prediction_seconds(lambda posts: tables.append(model.predict(posts)), texts)  # noqa: B023
+        seconds = prediction_seconds(lambda posts: tables.append(model.predict(posts)), texts, passes=1)  # noqa: B023
         for text in texts[:200]:
             start = now()
             model.predict(f"{text} again")  # changed, so that no cache knows it

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from statistics import median
 from typing import Any
 
 import torch
@@ -14,12 +15,17 @@ def now() -> float:
     return time.perf_counter()
 
 
-def prediction_seconds(predict: Callable[[list[str]], Any], texts: Sequence[str]) -> float:
+def prediction_seconds(predict: Callable[[list[str]], Any], texts: Sequence[str], passes: int = 5) -> float:
+    """The median of several passes, each a turn."""
     predict(["a post to warm up on"] * 2)
-    give_way()
-    start = now()
-    predict(list(texts))
-    return now() - start
+    seconds = []
+    for number in range(passes):
+        unseen = [text + " " * number for text in texts]  # the same tokens, but no cache knows them
+        give_way()
+        start = now()
+        predict(unseen)
+        seconds.append(now() - start)
+    return median(seconds)
 
 
 class EpochClock:
