@@ -8,6 +8,7 @@ from torch import nn
 
 from angry.core.errors import AngryError
 from angry.layers import BiLSTM, Gate, States, TransformerEncoder, WordTable, local_max, padding_free
+from angry.layers.convolution import PooledConvolutions
 from angry.layers.dropout import dropout
 from angry.layers.recurrent import Recurrent
 from angry.layers.sentiment import SentimentTable
@@ -77,6 +78,30 @@ def test_short_posts_skip_the_padding_of_long_ones_with_the_same_states_and_grad
     torch.testing.assert_close(ours, plain)
     gradients = (torch.autograd.grad(result, inputs, weights) for result in (ours, plain))
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:Using padding=")
+@pytest.mark.parametrize("lengths", [[1], [3, 3], [1, 90, 2, 7, 90, 1, 30]])
+def test_convolutions_along_a_line_of_posts_equal_pytorchs_on_each_post(lengths):
+    torch.manual_seed(0)
+    pooled = PooledConvolutions(4, 6, [1, 2, 3, 6])
+    widest, values = pooled.convolutions[-1], torch.randn(len(lengths), max(lengths), 4, requires_grad=True)
+    states = States(values, torch.tensor(lengths))
+
+    def alone(layer):
+        filtered = partial(nn.functional.conv1d, weight=layer.filters.weight, bias=layer.filters.bias, padding="same")
+        return [filtered(post[:length].T).T.relu() for post, length in zip(values, lengths, strict=True)]
+
+    def results(maxima, positions):
+        loss = maxima.sin().sum() + positions.sin().sum()
+        return maxima, positions, torch.autograd.grad(loss, [values, *pooled.parameters()])
+
+    maxima = [torch.stack([post.amax(dim=0) for post in alone(layer)]) for layer in pooled.convolutions]
+    expected = results(torch.cat(maxima, dim=1), torch.cat(alone(widest)))
+    found = results(pooled(states), widest(states).values[states.mask])
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
+    with torch.no_grad():
+        torch.testing.assert_close((pooled(states), widest(states).values[states.mask]), expected[:2])
 
 
 def test_the_gate_mixes_feature_by_feature():

@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from angry.layers.dropout import dropout
+from angry.layers.states import round_up
 
 Attend = Callable[[Tensor, Tensor, Tensor, int, float], Tensor]
 """From query, key, value, heads and the dropout on attention weights, to the queries' new states.
@@ -129,9 +130,9 @@ class FixedLanes(Packing):
 
     def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
         super().__init__(lengths, device)
-        length = _round_up(max(lengths), _LANE_STEP)
+        length = round_up(max(lengths), _LANE_STEP)
         lane, start, _ = _fill_lanes(lengths, length)
-        lanes = _round_up(int(lane.max()) + 1, max(1, _SLOT_STEP // length))
+        lanes = round_up(int(lane.max()) + 1, max(1, _SLOT_STEP // length))
         self.grid, self.owners = self._token_grid(lane * length + start, lanes, length)
 
 
@@ -155,10 +156,6 @@ def _fused_attention(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, ra
 def _bias(query_owners: Tensor, key_owners: Tensor) -> Tensor:
     # Finite, so that an empty slot, which may see nothing, yields no NaN.
     return (query_owners[..., None] != key_owners[:, :, None]) * -30_000.0
-
-
-def _round_up(number: int, step: int) -> int:
-    return -(-number // step) * step
 
 
 def _fill_lanes(lengths: Sequence[int], capacity: int) -> np.ndarray:

@@ -31,3 +31,8 @@ def pad_ids(posts: Sequence[Sequence[int]], device: torch.device) -> tuple[Tenso
     for row, post in zip(ids, posts, strict=True):
         row[: len(post) or 1] = post or UNKNOWN
     return torch.from_numpy(ids).to(device, non_blocking=True), torch.tensor(lengths).to(device, non_blocking=True)
+
+
+def round_up(size: int, step: int) -> int:
+    """Each shape costs a kernel or a graph of its own, so sizes are rounded to a few."""
+    return -(-size // step) * step
