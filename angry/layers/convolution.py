@@ -80,6 +80,8 @@ def _take(values: Tensor, places: Tensor) -> Tensor:
 
 
 def _maxima(line: _Line) -> Tensor:
-    """Found first and then read, so that the way back passes through them alone."""
-    positions = _take(line.values.detach(), line.places).max(dim=1).indices
-    return line.values.gather(0, line.places.gather(1, positions))
+    candidates = _take(line.values.detach(), line.places)
+    if not line.values.requires_grad:
+        return candidates.amax(dim=1)
+    # Found first and then read, so that the way back passes through them alone.
+    return line.values.gather(0, line.places.gather(1, candidates.max(dim=1).indices))
