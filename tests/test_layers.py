@@ -102,6 +102,10 @@ def test_convolutions_along_a_line_of_posts_equal_pytorchs_on_each_post(lengths)
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
     with torch.no_grad():
         torch.testing.assert_close((pooled(states), widest(states).values[states.mask]), expected[:2])
+    with torch.autocast("cpu", torch.bfloat16):
+        mixed = pooled(states).float()
+    torch.testing.assert_close(mixed, expected[0], atol=0.03, rtol=0)
+    assert torch.autograd.grad(mixed.sum(), values)[0][states.mask].any()
 
 
 def test_the_gate_mixes_feature_by_feature():
