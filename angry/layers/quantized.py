@@ -39,10 +39,12 @@ class Int8Linear(nn.Module):
     def forward(self, values: Tensor, quantized: tuple[Tensor, Tensor] | None = None) -> Tensor:
         """``quantized`` is ``quantize_rows(values)``, where several layers share it."""
         if self._packed is None:
-            self._packed = torch.ops.onednn.qlinear_prepack(self.weight, None), torch.zeros(len(self.scales)).long()
-        (weight, zeros), (codes, scales) = self._packed, quantized or quantize_rows(values)
+            # Told of the inputs' zero, oneDNN would sum the weights again at every call.
+            shift = -_INPUT_ZERO * self.weight.sum(dim=1) * self.scales
+            self._packed = torch.ops.onednn.qlinear_prepack(self.weight, None), torch.zeros(len(shift)).long(), shift
+        (weight, zeros, shift), (codes, scales) = self._packed, quantized or quantize_rows(values)
         product = torch.ops.onednn.qlinear_pointwise(
-            codes, 1.0, _INPUT_ZERO, weight, self.scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
+            codes, 1.0, 0, weight, self.scales, zeros, shift, 1.0, 0, torch.float32, "none", [], ""
         )
         return torch.addcmul(self.bias, product, scales, out=product).view(*values.shape[:-1], -1)
 
