@@ -69,11 +69,16 @@ def _distilbert_block(layer: Any) -> _Block:
     )
 
 
-_FAMILIES = {  # where each keeps its layers, and how to read one
-    "bert": ("encoder", _bert_block),
-    "roberta": ("encoder", _bert_block),
-    "xlm-roberta": ("encoder", _bert_block),
-    "distilbert": ("transformer", _distilbert_block),
+class _Family(NamedTuple):
+    stack: str  # the attribute that holds the layers
+    block: Callable[[Any], _Block]
+
+
+_FAMILIES = {
+    "bert": _Family("encoder", _bert_block),
+    "roberta": _Family("encoder", _bert_block),
+    "xlm-roberta": _Family("encoder", _bert_block),
+    "distilbert": _Family("transformer", _distilbert_block),
 }
 
 
@@ -101,7 +106,7 @@ def first_token_states(model: Any, token_ids: Sequence[Sequence[int]]) -> Tensor
 
 
 def _stack(model: Any) -> Any:
-    return getattr(model, _FAMILIES[model.config.model_type][0])
+    return getattr(model, _FAMILIES[model.config.model_type].stack)
 
 
 def _embed(model: Any, token_ids: Sequence[Sequence[int]], packing: Packing) -> Tensor:
@@ -131,7 +136,7 @@ def _replayed_states(model: Any, token_ids: Sequence[Sequence[int]], recording: 
 
 def _through_blocks(model: Any, states: Tensor, attend: Attend, wanted: Tensor | None) -> Tensor:
     """The last states of the ``wanted`` tokens, or of all."""
-    blocks = list(map(_FAMILIES[model.config.model_type][1], _stack(model).layer))
+    blocks = list(map(_FAMILIES[model.config.model_type].block, _stack(model).layer))
     if not torch.is_grad_enabled() and getattr(model.config, "hidden_act", None) == "gelu":
         blocks = [block._replace(activation=torch.ops.aten.gelu_) for block in blocks]  # in place, while it is in cache
     for block in blocks:
