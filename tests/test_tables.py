@@ -48,7 +48,8 @@ def workbook(path, **sheets):
     else:
         with pd.ExcelWriter(path, engine="odf" if path.endswith(".ods") else "openpyxl") as writer:
             for name, rows in sheets.items():
-                pd.DataFrame(rows).to_excel(writer, sheet_name=name, header=False, index=False)
+                padded = pd.DataFrame([dict(enumerate(row)) for row in rows])  # rows may differ in length
+                padded.to_excel(writer, sheet_name=name, header=False, index=False)
     return path
 
 
