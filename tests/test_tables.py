@@ -5,6 +5,7 @@ import datetime as dt
 import io
 import json
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import openpyxl
@@ -174,3 +175,12 @@ def test_only_csv_guards_against_formulas():
     write_table(table, Path("a.jsonl"))
     assert Path("a.csv").read_text().splitlines()[1:] == ["'=)", "'@user hi", "'+1 you", "'-", "' =1+1", "-5", "a=b"]
     assert [json.loads(line)["text"] for line in Path("a.jsonl").read_text().splitlines()] == texts
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "expected"), [(",", "-0.125,1e-06,,'-inf,a.b"), (";", "-0,125;1e-06;;'-inf;a.b")]
+)
+def test_csv_numbers_are_written_as_excel_reads_them(delimiter, expected):
+    frame = pd.DataFrame({"a": [-0.125], "b": [1e-6], "c": [float("nan")], "d": [float("-inf")], "text": ["a.b"]})
+    write_table(replace(open_table(frame, ["text"]), delimiter=delimiter), Path("a.csv"))
+    assert Path("a.csv").read_text().splitlines()[1] == expected

@@ -49,10 +49,12 @@ def write_table(table: Table, path: Path, exact: bool = False) -> None:
 
 
 def write_delimited(table: Table, file: TextIO, delimiter: str = ",", exact: bool = False) -> None:
+    point = "," if delimiter == ";" else "."  # where Excel separates with ";", 0.125 would be 125
+
     def text(cell: Any) -> str:
+        if isinstance(cell, float) and math.isfinite(cell):  # most cells are scores, and those need no guard
+            return str(cell).replace(".", point)
         flat = flatten(cell)
-        if delimiter == ";" and isinstance(cell, float):  # where Excel separates with ";", 0.125 would be 125
-            return flat.replace(".", ",")
         return f"'{flat}" if not exact and _FORMULA.match(flat) and not _NUMBER.fullmatch(flat) else flat
 
     rows = chain([table.columns], (cells for _, cells in table.rows()))

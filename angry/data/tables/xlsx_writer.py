@@ -16,6 +16,12 @@ from angry.data.tables.workbooks import EXACT_DIGITS_BELOW
 from angry.text.patterns import encodable
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
+_DATE_PATTERNS = {
+    dt.datetime: "yyyy-mm-dd hh:mm:ss",
+    dt.date: "yyyy-mm-dd",
+    dt.time: "hh:mm:ss",
+    dt.timedelta: "[h]:mm:ss",
+}
 
 
 def check_fits_sheet(table: Table) -> None:
@@ -33,21 +39,15 @@ def write_xlsx(table: Table, path: Path) -> None:
     with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": str(path.parent)}) as book:
         sheet = book.add_worksheet("posts")
         sheet.freeze_panes(1, 0)
-        patterns = {
-            dt.datetime: "yyyy-mm-dd hh:mm:ss",
-            dt.date: "yyyy-mm-dd",
-            dt.time: "hh:mm:ss",
-            dt.timedelta: "[h]:mm:ss",
-        }
-        formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in patterns.items()}
+        formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in _DATE_PATTERNS.items()}
         for row, cells in enumerate(chain([table.columns], (cells for _, cells in table.rows()))):
             for column, cell in enumerate(cells):
-                kind = next((kind for kind in formats if isinstance(cell, kind)), None)
                 if isinstance(cell, bool):
                     sheet.write_boolean(row, column, cell)
                 elif _fits_a_number_cell(cell):
                     sheet.write_number(row, column, cell)
-                elif kind and getattr(cell, "tzinfo", None) is None and getattr(cell, "year", 1900) >= 1900:
+                elif _fits_a_date_cell(cell):
+                    kind = next(kind for kind in formats if isinstance(cell, kind))
                     sheet.write_datetime(row, column, cell, formats[kind])
                 elif text := encodable(flatten(cell)):
                     _write_text(sheet, row, column, text)
@@ -61,6 +61,11 @@ def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
 
 
 def _fits_a_number_cell(cell: Any) -> bool:
-    if isinstance(cell, int | Decimal):
-        return -EXACT_DIGITS_BELOW < cell < EXACT_DIGITS_BELOW
-    return isinstance(cell, float) and math.isfinite(cell)
+    if isinstance(cell, float):
+        return math.isfinite(cell)
+    return isinstance(cell, int | Decimal) and -EXACT_DIGITS_BELOW < cell < EXACT_DIGITS_BELOW
+
+
+def _fits_a_date_cell(cell: Any) -> bool:
+    is_date = isinstance(cell, tuple(_DATE_PATTERNS))
+    return is_date and getattr(cell, "tzinfo", None) is None and getattr(cell, "year", 1900) >= 1900
