@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from angry.core.errors import check_range
-from angry.layers.states import States, round_up
+from angry.layers.states import States, round_up, take
 
 _LINE_STEP = 128
 
@@ -47,7 +47,7 @@ class Convolution(nn.Module):
 
     def forward(self, states: States) -> States:
         values, places = self._along(_in_line(states, self.after))
-        return states._replace(values=_take(values.relu(), places))
+        return states._replace(values=take(values.relu(), places))
 
     def _along(self, line: _Line) -> _Line:
         values, weight, bias = line.values, self.filters.weight, cast(Tensor, self.filters.bias)
@@ -75,12 +75,8 @@ class PooledConvolutions(nn.Module):
         return torch.cat([_maxima(convolution._along(line)) for convolution in convolutions], dim=-1).relu()
 
 
-def _take(values: Tensor, places: Tensor) -> Tensor:
-    return values.index_select(0, places.flatten()).view(*places.shape, -1)
-
-
 def _maxima(line: _Line) -> Tensor:
-    candidates = _take(line.values.detach(), line.places)
+    candidates = take(line.values.detach(), line.places)
     if not line.values.requires_grad:
         return candidates.amax(dim=1)
     # Found first and then read, so that the way back passes through them alone.

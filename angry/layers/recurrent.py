@@ -12,7 +12,7 @@ from angry.core.errors import check_range
 from angry.layers.base import Encoder
 from angry.layers.hardware import cpu_has_bf16
 from angry.layers.pooling import last_state
-from angry.layers.states import States
+from angry.layers.states import States, take
 from angry.layers.words import WordTable
 
 # What one more call of the kernel costs on a CPU, counted in positions: once, and for each of its steps.
@@ -21,9 +21,9 @@ _CALL_COST, _STEP_COST = 300, 6
 
 def reverse(states: States) -> States:
     """Reverses each post's real positions and leaves its padding at the end."""
-    steps = torch.arange(states.values.shape[1], device=states.values.device)
+    posts, steps = (torch.arange(size, device=states.values.device) for size in states.values.shape[:2])
     order = torch.where(states.mask, states.lengths[:, None] - 1 - steps, steps)
-    return states._replace(values=states.values.gather(1, order[..., None].expand_as(states.values)))
+    return states._replace(values=take(states.values.flatten(0, 1), posts[:, None] * order.shape[1] + order))
 
 
 class Recurrent(nn.Module):

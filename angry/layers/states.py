@@ -33,6 +33,11 @@ def pad_ids(posts: Sequence[Sequence[int]], device: torch.device) -> tuple[Tenso
     return torch.from_numpy(ids).to(device, non_blocking=True), torch.tensor(lengths).to(device, non_blocking=True)
 
 
+def take(rows: Tensor, places: Tensor) -> Tensor:
+    """``rows[places]``. Copying whole rows is several times as fast as gathering their values, in both directions."""
+    return rows.index_select(0, places.flatten()).view(*places.shape, -1)
+
+
 def round_up(size: int, step: int) -> int:
     """Each shape costs a kernel or a graph of its own, so sizes are rounded to a few."""
     return -(-size // step) * step
