@@ -92,6 +92,33 @@ def test_the_encoder_and_the_new_layers_warm_up_and_decay_at_their_own_rates(dat
     np.testing.assert_allclose(watch.seen, np.outer(factors, [1e-5, 1e-3]))
 
 
+@pytest.mark.parametrize("precision", ["32-true", "bf16-mixed"])
+@pytest.mark.parametrize(
+    ("clip_norm", "flags", "expected"),
+    [
+        (0.01, {}, lambda raw: raw * 0.01 / raw.norm()),
+        (1000, {}, lambda raw: raw),
+        (0, {}, lambda raw: raw),
+        (1000, {"gradient_clip_val": 0.02}, lambda raw: raw * 0.02 / raw.norm()),
+        (1, {"gradient_clip_val": 0.001, "gradient_clip_algorithm": "value"}, lambda raw: raw.clamp(-0.001, 0.001)),
+    ],
+)
+def test_the_optimiser_gets_clipped_gradients(clip_norm, flags, expected, precision, data, vectors):
+    seen = []
+
+    class Gradients(Callback):
+        def look(self, trainer, model, *_):
+            seen.append(torch.cat([p.grad.flatten() for p in model.parameters() if p.grad is not None]))
+
+        on_after_backward = on_train_batch_end = look
+
+    trainer = synthetic.trainer(max_steps=1, precision=precision, callbacks=[Gradients()], **flags)
+    trainer.fit(CNN(data.tasks, vectors, clip_norm=clip_norm), data)
+    raw, used = seen
+    assert raw.norm() > 0.1
+    torch.testing.assert_close(used, expected(raw), rtol=1e-3, atol=0)
+
+
 def test_it_trains_under_bf16_and_in_a_plain_loop(data, encoder, vectors):
     model = AngryBERT(data.tasks, **synthetic.small_settings(AngryBERT, encoder, vectors))
     batch = data.training_posts()

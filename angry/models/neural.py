@@ -23,7 +23,7 @@ from angry.models.balancing import LOSS_METHODS, FixedWeights
 from angry.models.base import Model
 from angry.models.gradients import TaskGradients, find_aggregator
 from angry.models.losses import ClassWeights, TaskLoss, per_task_weights
-from angry.models.optimization import Decay, Optimization, OptimizerName
+from angry.models.optimization import Decay, Optimization, OptimizerName, clip_by_norm
 from angry.models.targets import aligned_targets
 
 
@@ -224,6 +224,6 @@ class NeuralModel(Model):
     ) -> None:
         # Lightning's own clipping refuses fused optimisers under mixed precision.
         limit = self.clip_norm if gradient_clip_val is None else gradient_clip_val
-        clip = nn.utils.clip_grad_value_ if gradient_clip_algorithm == "value" else nn.utils.clip_grad_norm_
+        clip = nn.utils.clip_grad_value_ if gradient_clip_algorithm == "value" else clip_by_norm
         if limit:  # the groups are quicker to walk than the model
             clip([weights for group in optimizer.param_groups for weights in group["params"]], limit)

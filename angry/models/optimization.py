@@ -1,7 +1,7 @@
-"""The optimiser and its schedule."""
+"""The optimiser, its schedule, and the clipping before its steps."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
@@ -64,6 +64,18 @@ class Optimization:
         if step < warm:
             return (step + 1) / warm
         return _DECAYS[self.decay](min(1.0, (step - warm) / max(1, steps - warm)))
+
+
+def clip_by_norm(parameters: Sequence[nn.Parameter], limit: float) -> None:
+    """As ``clip_grad_norm_``, which on a CPU reads gradients on one core, and rewrites even those within the limit."""
+    gradients = [weights.grad for weights in parameters if weights.grad is not None]
+    if not all(gradient.is_cpu for gradient in gradients):
+        nn.utils.clip_grad_norm_(parameters, limit)
+        return
+    flat = (gradient.flatten().float() for gradient in gradients)
+    norm = math.sqrt(sum(values.dot(values).item() for values in flat))
+    if norm > limit:
+        nn.utils.clip_grads_with_norm_(parameters, limit, torch.tensor(norm))
 
 
 def _parameters_in(layers: Iterable[nn.Module], kind: type[nn.Module]) -> set[nn.Parameter]:
