@@ -131,6 +131,14 @@ def test_separate_files_are_the_splits():
     assert (data.count("hate", "train"), data.count("hate", "val")) == (54, 6)
 
 
+def test_validation_posts_come_from_their_own_file_or_are_a_share_of_training():
+    train, val = synthetic.posts(150), synthetic.posts(30, seed=1)
+    given = Corpora({"hate": {"path": train, "val_path": val, "label": "hate"}})
+    assert (given.splits["val"].texts, given.count("hate", "train")) == (list(val["text"]), 120)
+    drawn = Corpora({"hate": {"path": train, "label": "hate"}}, val_share=0.25)
+    assert [drawn.count("hate", split) for split in ("train", "val", "test")] == [90, 30, 30]
+
+
 @given(
     st.lists(
         st.tuples(st.integers(0, 40), st.sampled_from(["", *"abcdefgh"]), st.integers(0, 2)), min_size=1, max_size=80

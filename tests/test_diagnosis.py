@@ -102,6 +102,13 @@ def test_evaluate_leaves_out_training_posts_and_scores_shared_labels(model, data
     assert list(evaluate(model, "semeval2018", "emotion")["per_class"]) == ["anger", "joy"]
 
 
+def test_evaluate_takes_the_split_from_a_column(run, cli):
+    synthetic.posts(60, seed=4).assign(part=["train"] * 30 + ["val"] * 9 + ["test"] * 21).to_csv("mine.csv")
+    for flags, posts in (([], 21), (["--split=val"], 9), (["--split=all"], 60)):
+        cli("evaluate", run, "mine.csv", "--label=hate", "--split-column=part", *flags, "--output=a.json")
+        assert json.loads(Path("a.json").read_text())["posts"] == posts
+
+
 def test_evaluate_gives_bias_figures_for_a_group_column(run, cli):
     table = synthetic.posts(60, seed=4).assign(about=["a"] * 30 + ["B "] * 30)
     table.loc[:14, "hate"] = "neither"  # so five posts about "a" are flagged wrongly
@@ -177,4 +184,7 @@ def test_posts_are_translated_before_they_are_scored(run, encoder, cli):
     cli("predict", run, "ban", "kin", "", "--translate=translator", "--output=a.csv")
     table = pd.read_csv("a.csv", keep_default_na=False)
     assert (list(table["translation"]), list(table["hate"][:2])) == (["vermin", "lovely", ""], ["hate", "neither"])
+    cli("predict", run, "n", "--translate=translator", "--translate-prefix=ki", "--output=b.csv")
+    cli("predict", run, "n", "--translate=translator", "--translate-prefix=ba", "--output=c.csv")
+    assert [pd.read_csv(name)["translation"][0] for name in ("b.csv", "c.csv")] == ["lovely", "vermin"]
     assert "translation model" in cli("predict", run, "ban", "--translate", encoder, fails=True)

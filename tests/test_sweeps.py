@@ -152,6 +152,15 @@ def test_each_gpu_takes_one_run_at_a_time(cli):
     assert all(first[2] <= second[1] for first, second in pairwise(runs) if first[0] == second[0])
 
 
+def test_gpus_are_dealt_in_groups_and_run_cap_ends_the_sweep(cli):
+    sweep = ["sweep", sweep_file({"x": {"values": [2, 3, 4, 5, 6]}}, run_cap=4), "--out=out", "--gpus-per-run=2"]
+    assert cli(*sweep, "--dry-run").out.count("--trainer.devices=2") == 4
+    assert "needs 2 GPUs" in cli(*sweep, "--gpus=4", fails=True)
+    cli(*sweep, "--gpus=4,7,1,2,9", "--seconds=0.2")
+    gpus = [json.loads(file.read_text())[0] for file in Path("out").glob("*/metrics.json")]
+    assert (len(gpus), set(gpus)) == (4, {"4,7", "1,2"})
+
+
 @pytest.mark.parametrize("first", [0, 1])
 def test_shards_cover_every_run_once(first, cli):
     lines = [

@@ -17,6 +17,7 @@ class CharacterTable(TextReader):
 
     def __init__(self, normalizer: Normalizer, width: int, max_characters: int) -> None:
         super().__init__()
+        check_range("character_width", width, 1)
         check_range("max_characters", max_characters, 1)
         self.normalize, self.width, self.max_characters = normalizer, width, max_characters
         self.table = nn.Embedding(_LATIN, width, PADDING)

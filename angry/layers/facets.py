@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from angry.core.errors import check_range
 from angry.layers.base import Encoder
 from angry.layers.convolution import Convolution
 from angry.layers.pooling import Attention, last_state
@@ -29,6 +30,7 @@ class ConvolutionalLSTM(Encoder):
 
     def __init__(self, words: WordLookup, windows: Sequence[int], filters: int, units: int) -> None:
         super().__init__()
+        check_range("The number of windows", len(windows), 1)
         self.words, self.width = words, units
         self.convolutions = nn.ModuleList(Convolution(words.width, filters, window) for window in windows)
         self.lstm, self.attention, self.mix = Recurrent(filters, units), Attention(units, units), Mix(len(windows))

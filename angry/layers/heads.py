@@ -11,6 +11,7 @@ class Head(nn.Module):
 
     def __init__(self, width: int, labels: int, hidden: int, dropout: float) -> None:
         super().__init__()
+        check_range("head_units", hidden, 0)
         check_range("dropout", dropout, 0, 1)
         self.hidden = nn.Sequential(nn.Linear(width, hidden), nn.ReLU()) if hidden else nn.Identity()
         self.dropout = nn.Dropout(dropout)

@@ -8,6 +8,7 @@ from torch import nn
 from torch.nn import functional as F
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
+from angry.core.errors import check_range
 from angry.layers.states import PADDING, UNKNOWN, pad_ids
 from angry.layers.vocabulary import WordLookup
 from angry.text.normalizers import Normalizer
@@ -22,6 +23,7 @@ class SentimentTable(WordLookup):
     """
 
     def __init__(self, normalizer: Normalizer, width: int, max_words: int, word_dropout: float) -> None:
+        check_range("sentiment_width", width, 1)
         super().__init__("sentiment", "", width, normalizer, max_words, word_dropout)
         self.restore()
 

@@ -30,11 +30,14 @@ class TfidfLinear(Vocabulary):
     def __init__(self, normalizer: Normalizer, outputs: int, words: int, characters: int, min_count: int) -> None:
         super().__init__("tfidf")
         check_range("min_count", min_count, 1)
+        check_range("word_ngrams", words, 0)
+        if characters:
+            check_range("character_ngrams, unless 0,", characters, _SHORTEST_CHARACTER_GRAM)
         self.normalize = normalizer
         self.kinds: dict[str, dict[str, Any]] = {}
-        if words > 0:
+        if words:
             self.kinds["w"] = {"ngram_range": (1, words), "tokenizer": split_words, "token_pattern": None}
-        if characters >= _SHORTEST_CHARACTER_GRAM:
+        if characters:
             self.kinds["c"] = {"ngram_range": (_SHORTEST_CHARACTER_GRAM, characters), "analyzer": "char_wb"}
         if not self.kinds:
             raise AngryError("There would be no features. Set word_ngrams to 1 or more, or character_ngrams to 2.")

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from angry.core.errors import check_range
 from angry.core.tasks import Task, check_tasks
 from angry.layers import BiLSTMEncoder, Gate, SharedPrivate, TransformerEncoder, WordTable
 from angry.layers.pretrained import DEFAULT_ENCODER
@@ -53,6 +54,7 @@ class AngryBERT(NeuralModel):
         **training: Any,
     ) -> None:
         check_tasks(tasks)
+        check_range("max_tokens", max_tokens, 1)  # the word table would call it max_words
         joining = Gate if fusion in ("shared", "private") else fusion_maker(fusion, also=("shared", "private"))
         shared = private = None
         if fusion != "shared":

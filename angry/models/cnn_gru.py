@@ -4,6 +4,7 @@ from typing import Any
 
 from torch import nn
 
+from angry.core.errors import check_range
 from angry.core.tasks import Task
 from angry.layers import Apply, Convolution, Recurrent, SharedPrivate, Stack, WordTable, global_max, local_max
 from angry.layers.pretrained import DEFAULT_ENCODER
@@ -45,6 +46,7 @@ class CNNGRU(NeuralModel):
         lr: float = 2e-3,
         **training: Any,
     ) -> None:
+        check_range("pool", pool, 1)
         words = WordTable(vectors, encoder, normalizer, train_vectors, max_words, vocabulary_size, word_dropout)
         shared = Stack(
             words,

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from angry.core.errors import check_range
 from angry.core.tasks import Task
 from angry.layers import WordTable
 from angry.layers.double_encoder import DoubleEncoder
@@ -44,6 +45,7 @@ class MTLGatedEncoder(NeuralModel):
         lr: float = 3e-3,
         **training: Any,
     ) -> None:
+        check_range("auxiliary_weight", auxiliary_weight, 0, 1)
         words = WordTable(vectors, encoder, normalizer, train_vectors, max_words, vocabulary_size, word_dropout)
         network = DoubleEncoder(tasks, words, units, layers, primary_share, head_units, dropout)
         super().__init__(tasks, network, lr=lr, **training)
