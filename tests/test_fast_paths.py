@@ -189,7 +189,8 @@ class Waits(TorchDispatchMode, Callback):
 
 
 @pytest.mark.parametrize(("every", "expected"), [(100, 0), (2, 1)])
-def test_a_step_reads_no_value_back_but_to_show_the_loss(every, expected, few_words, encoder, vectors):
+def test_a_step_reads_no_value_back_but_to_show_the_loss(every, expected, few_words, encoder, vectors, monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)  # so that gradients are clipped as on a GPU
     model, waits = AngryBERT(few_words.tasks, encoder, vectors, units=8), Waits()
     synthetic.trainer(max_epochs=1, limit_train_batches=3, log_every_n_steps=every, callbacks=[waits]).fit(
         model, few_words
