@@ -123,6 +123,15 @@ def test_held_out_posts_leave_every_tasks_training_whatever_is_switched_on():
     assert ids(joint, "test") == list(hate["id"][80:])
 
 
+def test_retweets_cut_short_are_not_trained_on_when_their_original_is_tested():
+    post = "the quick brown fox jumps over the lazy dog and then runs far into the woods to rest a while"
+    cut, other = [f"RT @a: {post[:end]}…" for end in (75, 85)], f"RT @a: not {post[:75]}…"
+    train, test = synthetic.posts(60), synthetic.posts(30, seed=1)
+    train.loc[:2, "text"], test.loc[0, "text"] = [*cut, other], post
+    data = Corpora({"hate": {"path": train, "test_path": test, "label": "hate"}})
+    assert set(train["text"]) - {*data.splits["train"].texts, *data.splits["val"].texts} == set(cut)
+
+
 def test_separate_files_are_the_splits():
     for seed, name in enumerate(("train", "test")):
         synthetic.posts(60, seed).to_csv(f"{name}.csv")

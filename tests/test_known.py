@@ -109,6 +109,23 @@ def test_every_reader_takes_its_authors_format(name):
     assert data.credits[0]["credit"]
 
 
+def test_semeval_is_read_from_its_archive_as_from_its_files():
+    shutil.copytree(Path(os.environ["ANGRY_DATA"], "semeval2018_ec"), "files/E-c")
+    shutil.make_archive(f"root/semeval2018_ec/{Path(readers.SEMEVAL_ARCHIVE).stem}", "zip", "files")
+    loose, packed = (Corpora({"t": "semeval2018"}, root=root).splits for root in (None, "root"))
+    assert all(loose[split].texts == packed[split].texts != [] for split in loose)
+
+
+def test_jigsaws_test_set_is_the_comments_that_its_competition_scored():
+    folder = Path(shutil.copytree(Path(os.environ["ANGRY_DATA"], "jigsaw"), "root/jigsaw"))
+    (folder / "test.csv").write_text("id,comment_text\n00e1,first\n002,unscored\n003,third\n")
+    header = ",".join(["id", *readers.JIGSAW_LABELS])
+    (folder / "test_labels.csv").write_text(f"{header}\n003,1,0,0,0,0,1\n002{',-1' * 6}\n00e1{',0' * 6}\n")
+    test = Corpora({"t": "jigsaw"}, root="root").splits["test"]
+    assert (list(test.ids), test.texts) == (["00e1", "003"], ["first", "third"])
+    assert test.values["t"].tolist() == [[0] * 6, [1, 0, 0, 0, 0, 1]]
+
+
 def test_hatevals_second_labels_are_missing_where_a_post_is_not_hateful():
     labels = Collection({"hate": "hateval_es", "who": "hateval_es_target", "how": "hateval_es_aggression"}).labels
     hateful = labels["hate"].values[:, 1] == 1

@@ -87,6 +87,14 @@ def test_the_model_comparison_gives_each_model_its_own_settings(cli):
     ]
 
 
+@pytest.mark.parametrize("method", ["grid", "random"])
+def test_nested_parameters_become_one_flag_with_a_mapping(method):
+    weights = {"parameters": {"emotion": {"min": 0, "max": 1}, "target": {"value": 2}}}
+    trials = plan(sweep_file({"model.task_weights": weights}, method=method), count=20)
+    expected = {f"--model.task_weights={{'emotion': {weight}, 'target': 2}}" for weight in (0, 1)}
+    assert {trial.command[-1] for trial in trials} == expected
+
+
 def test_a_random_sweep_follows_its_distributions_and_can_be_extended():
     parameters = {"lr": {"distribution": "log_uniform_values", "min": "1e-6", "max": 0.01}, "n": {"min": 1, "max": 3}}
     path = sweep_file(parameters | {"q": {"distribution": "q_uniform", "min": 0, "max": 100, "q": 50}}, method="random")

@@ -80,6 +80,14 @@ def test_records_read_alike():
     assert [cells(source) for source in (frame, dataset, "a.parquet", "a.jsonl")] == [ROWS] * 4
 
 
+def test_a_data_sets_lists_of_class_numbers_become_names():
+    from datasets import ClassLabel, Dataset, Features, Sequence
+
+    features = Features({"label": Sequence(ClassLabel(names=["anger", "joy"]))})
+    table = open_table(Dataset.from_dict({"label": [[1], [], [0, 1]]}, features), ["label"])
+    assert list(table.select(["label"])["label"]) == [["joy"], [], ["anger", "joy"]]
+
+
 def test_a_txt_file_is_a_post_per_line_unless_a_column_is_named():
     Path("a.txt").write_bytes('text\n"a, b\x85c\n\nd'.encode())
     assert list(open_table("a.txt", []).select(["text"])["text"]) == ["text", '"a, b\x85c', "", "d"]

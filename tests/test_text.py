@@ -87,6 +87,15 @@ def test_odd_tokens_load_with_the_right_vectors(header, suffix, end):
     assert dict(zip(loaded.words, loaded.matrix[:, 0], strict=True)) == {w: ODD_WORDS.index(w) + 0.5 for w in ODD_WORDS}
 
 
+@pytest.mark.parametrize("name", ["v.bin", "v.bin.gz"])
+def test_word2vecs_binary_format_loads(name):
+    rows = {"the": [0.5, -1], "é": [2, 3]}
+    content = b"2 2\n" + b"".join(f"{word} ".encode() + np.float32(row).tobytes() + b"\n" for word, row in rows.items())
+    Path(name).write_bytes(gzip.compress(content) if name.endswith("gz") else content)
+    loaded = load_vectors(name)
+    assert dict(zip(loaded.words, loaded.matrix.tolist(), strict=True)) == rows
+
+
 def test_vectors_are_parsed_once_and_again_when_the_file_changes(monkeypatch):
     Path("v.txt").write_text("a 1 2\n")
     load_vectors("v.txt")

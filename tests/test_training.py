@@ -218,6 +218,14 @@ def test_gradient_balancing_gives_torchjds_own_gradients(data, encoder):
         )
 
 
+def test_a_gradient_balancer_leaves_out_a_task_that_has_no_post_in_the_batch(data, vectors):
+    model, batch = CNN(data.tasks, vectors, balancing="mean").eval(), data.training_posts()
+    del batch.targets["target"]
+    shared = model.network.shared_parameters()
+    expected = torch.autograd.grad(sum(model.task_losses(batch).values()) / 2, shared)
+    torch.testing.assert_close(torch.autograd.grad(model.training_step(batch), shared), expected)
+
+
 def test_with_one_task_per_step_a_gradient_balancer_changes_nothing(posts_file, vectors):
     data, weights = Corpora(synthetic.corpora(posts_file), schedule="round_robin"), []
     for balancing in ("fixed", "pcgrad"):
