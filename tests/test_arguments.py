@@ -27,13 +27,13 @@ def layer_of(model, kind):
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if name not in ("Composed", "Ensemble", "Majority")])
-def test_no_number_may_be_negative_or_nan(name, data, encoder, vectors):
+def test_no_number_may_be_negative_or_not_finite(name, data, encoder, vectors):
     parents = (parent for parent in getattr(models, name).__mro__ if parent.__module__.startswith("angry"))
     arguments = (argument for parent in parents for argument in inspect.signature(parent).parameters.values())
     numbers = {argument.name for argument in arguments if argument.annotation in NUMBERS}
     assert len(numbers) > 3
     for argument in sorted(numbers):
-        for value in (-1, math.nan):
+        for value in (-1, math.nan, math.inf):
             with pytest.raises(AngryError, match=argument):
                 small(name, data.tasks, encoder, vectors, **{argument: value})
 

@@ -1,5 +1,6 @@
 """Errors that a user can fix, worded for that user."""
 
+import math
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -28,10 +29,12 @@ def check_choice(what: str, typed: object, choices: Collection[str]) -> None:
         raise AngryError(f'Unknown {what} "{typed}". Choose from: {listing(choices)}.{did_you_mean(typed, choices)}')
 
 
-def check_range(name: str, value: float, low: float, high: float = float("inf")) -> None:
+def check_range(name: str, value: float, low: float, high: float = math.inf) -> None:
     if not isinstance(value, Real) or not low <= value <= high:
-        allowed = f"at least {low}" if high == float("inf") else f"between {low} and {high}"
+        allowed = f"at least {low}" if high == math.inf else f"between {low} and {high}"
         raise AngryError(f"{name} must be {allowed}, not {value!r}.")
+    if value == math.inf:
+        raise AngryError(f"{name} must be finite.")
 
 
 @contextmanager
