@@ -14,7 +14,7 @@ from test_models import NAMES, build
 
 import angry
 from angry import models
-from angry.layers import BiLSTM, States, TransformerEncoder, padding_free
+from angry.layers import BiLSTM, States, TransformerEncoder
 from angry.layers.replay import Replays
 from angry.models import BERT, AngryBERT
 
@@ -87,7 +87,7 @@ def test_training_with_graphs_ends_where_training_without_does(settings, data, t
     replay, replayed, results = torch.cuda.CUDAGraph.replay, [], []
     monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: replayed.append(replay(graph)))
     for limit in (8192, 0):
-        monkeypatch.setattr(padding_free, "_MOST_REPLAYED", limit)
+        monkeypatch.setattr("angry.layers.replay._MOST_REPLAYED", limit)
         seed_everything(0, verbose=False)
         model = BERT(data.tasks, encoder, lr=1e-3, dropout=0)
         before = torch.tensor(model.predict(SHORT).select_dtypes("float").to_numpy())
@@ -96,6 +96,21 @@ def test_training_with_graphs_ends_where_training_without_does(settings, data, t
         results.append([torch.tensor(model.predict(SHORT).select_dtypes("float").to_numpy()) - before])
         assert len(replayed) == 2 * 12
     assert distance(*results) < (0.05 if "precision" in settings else 1e-3)
+
+
+def test_a_replayed_lstm_gives_the_plain_ones_results_as_its_weights_change():
+    layer, replays = BiLSTM(16, 16).cuda(), Replays()
+    for posts, steps in [(5, 7), (32, 40), (9, 32), (33, 3), (2, 50)]:
+        values, results = torch.randn(posts, steps, 16).cuda().requires_grad_(), []
+        states = States(values, torch.randint(1, steps + 1, [posts]).cuda())
+        for forward in (nullcontext, replays.step):
+            with forward():
+                final = layer.final(states)
+            results.append([final, *torch.autograd.grad(final.sin().sum(), [values, *layer.parameters()])])
+        assert max(distance([ours], [exact]) for ours, exact in zip(*results, strict=True)) < 5e-3  # cuDNN has TF32
+        for weights in layer.parameters():
+            weights.data.uniform_(-0.25, 0.25)
+    assert [len(recording.graphs) for recording in replays.recordings.values()] == [3, 3]
 
 
 def test_an_lstms_small_gradients_survive_mixed_precision():

@@ -16,7 +16,16 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import angry
 from angry.data import Corpora
-from angry.layers import TransformerEncoder, gradient_memory, hardware, padding_free, products
+from angry.layers import (
+    BiLSTM,
+    States,
+    TransformerEncoder,
+    gradient_memory,
+    hardware,
+    padding_free,
+    products,
+    recurrent,
+)
 from angry.models import BERT, AngryBERT, base
 
 TEXTS = [*synthetic.posts(12)["text"], "", " ".join(synthetic.FILLERS[:40])]
@@ -44,11 +53,26 @@ def test_the_fixed_lanes_of_cuda_graphs_give_the_same_outputs_and_gradients(enco
         return run(states, layout)
 
     for recording in (None, uncaptured):
-        monkeypatch.setattr(padding_free, "recording_of", lambda _, recording=recording: recording)
+        monkeypatch.setattr(padding_free, "recording_of", lambda *_, recording=recording: recording)
         states = layer(TEXTS)
         results.append((states, torch.autograd.grad(states.sin().sum(), list(layer.parameters()))))
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
     assert shapes == [(4, 1, 64)]
+
+
+def test_an_lstm_rounded_up_for_cuda_graphs_gives_the_same_outputs_and_gradients(monkeypatch):
+    layer, states, results, shapes = BiLSTM(4, 6), States(torch.randn(3, 40, 4), torch.tensor([40, 1, 9])), [], []
+
+    def uncaptured(run, values):
+        shapes.append(tuple(values.shape))
+        return run(values)
+
+    for recording in (None, uncaptured):
+        monkeypatch.setattr(recurrent, "recording_of", lambda *_, recording=recording: recording)
+        final = layer.final(states)
+        results.append((final, torch.autograd.grad(final.sin().sum(), list(layer.parameters()))))
+    torch.testing.assert_close(*results)
+    assert shapes == [(32, 64, 4)] * 2
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this PyTorch has no oneDNN")

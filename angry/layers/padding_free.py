@@ -15,7 +15,6 @@ from angry.layers.quantized import Int8Linear, quantize_rows
 from angry.layers.replay import Recording, recording_of
 
 _TOKENS_AT_ONCE = 1024
-_MOST_REPLAYED = 8192  # more tokens keep a GPU busy without graphs
 
 
 class _Block(NamedTuple):
@@ -93,7 +92,7 @@ def first_position(model: Any) -> int:
 
 def first_token_states(model: Any, token_ids: Sequence[Sequence[int]]) -> Tensor:
     """Equals ``model(...).last_hidden_state[:, 0]`` on the padded batch."""
-    if sum(map(len, token_ids)) <= _MOST_REPLAYED and (recording := recording_of(_stack(model))):
+    if recording := recording_of(_stack(model), sum(map(len, token_ids))):
         return _replayed_states(model, token_ids, recording)
     if torch.is_grad_enabled() or model.device.type != "cpu":
         return _states(model, token_ids, Lanes)

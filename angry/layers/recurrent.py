@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,11 +13,13 @@ from angry.core.errors import check_range
 from angry.layers.base import Encoder
 from angry.layers.hardware import cpu_has_bf16
 from angry.layers.pooling import last_state
-from angry.layers.states import States, take
+from angry.layers.replay import recording_of
+from angry.layers.states import States, round_up, take
 from angry.layers.words import WordTable
 
 # What one more call of the kernel costs on a CPU, counted in positions: once, and for each of its steps.
 _CALL_COST, _STEP_COST = 300, 6
+_SHAPE_STEP = 32
 
 
 def reverse(states: States) -> States:
@@ -44,9 +47,22 @@ class Recurrent(nn.Module):
             return states._replace(values=self._run(states.values.to(dtype), states.lengths).to(dtype))
 
     def _run(self, values: Tensor, lengths: Tensor) -> Tensor:
-        """On a CPU, short posts run apart from long ones, since most of a random batch is padding."""
-        if values.device.type != "cpu" or torch.compiler.is_compiling():
+        if torch.compiler.is_compiling():
             return self.cell(values)[0]
+        posts, steps = values.shape[:2]
+        if type(self.cell) is nn.LSTM and (recording := recording_of(self.cell, posts * steps)):
+            more_posts, more_steps = (round_up(size, _SHAPE_STEP) - size for size in (posts, steps))
+            return recording(self._lstm, F.pad(values, (0, 0, 0, more_steps, 0, more_posts)))[:posts, :steps]
+        return self._run_in_groups(values, lengths) if values.device.type == "cpu" else self.cell(values)[0]
+
+    def _lstm(self, values: Tensor) -> Tensor:
+        """``nn.LSTM`` itself would move a recording's stand-ins for its weights to new memory."""
+        start, weights = values.new_zeros(1, len(values), self.width), tuple(self.cell.parameters())
+        options: Any = {"has_biases": True, "num_layers": 1, "dropout": 0.0, "train": True, "bidirectional": False}
+        return torch.lstm(values, (start, start), weights, batch_first=True, **options)[0]
+
+    def _run_in_groups(self, values: Tensor, lengths: Tensor) -> Tensor:
+        """Short posts run apart from long ones, since most of a random batch is padding."""
         ascending, order = lengths.sort(stable=True)
         if len(sizes := _group_sizes(ascending.numpy())) == 1:
             return self.cell(values)[0]

@@ -1,4 +1,4 @@
-"""CUDA graphs of a training pass. On short posts, launching an encoder's kernels takes longer than running them."""
+"""CUDA graphs of a training pass. On short posts, launching its kernels takes longer than running them."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-Pass = Callable[[Tensor, Tensor], Tensor]
-"""From states and their layout to new states. Given the shapes, it must always launch the same kernels."""
+_MOST_REPLAYED = 8192  # more positions keep a GPU busy without graphs
+
+Pass = Callable[..., Tensor]
+"""From states, and any tensors that give their layout, to new states. The shapes must decide its kernels."""
 
 _step: ContextVar[tuple["Replays", set[nn.Module]] | None] = ContextVar("step", default=None)
 
@@ -20,7 +22,7 @@ class _Graphs(NamedTuple):
     forward: torch.cuda.CUDAGraph
     backward: torch.cuda.CUDAGraph
     states: Tensor
-    layout: Tensor
+    layout: list[Tensor]
     output: Tensor
     output_gradient: Tensor
 
@@ -54,22 +56,24 @@ class Recording:
             torch.is_autocast_enabled("cuda") and torch.get_autocast_dtype("cuda"),
         )
 
-    def __call__(self, run: Pass, states: Tensor, layout: Tensor) -> Tensor:
-        key = layout.shape, states.requires_grad
+    def __call__(self, run: Pass, states: Tensor, *layout: Tensor) -> Tensor:
+        key = states.shape, states.requires_grad, *(part.shape for part in layout)
         if key not in self.graphs:
             self._free_gradients()
             with torch.random.fork_rng([states.device]):  # so that a resumed run draws the same numbers
-                self.graphs[key] = self._capture(run, states, layout)
-        return _Replay.apply(self, self.graphs[key], states, layout, *self.trained)
+                self.graphs[key] = self._capture(run, states, [part.clone() for part in layout])
+        for memory, part in zip(self.graphs[key].layout, layout, strict=True):
+            memory.copy_(part)
+        return _Replay.apply(self, self.graphs[key], states, *self.trained)
 
-    def _capture(self, run: Pass, states: Tensor, layout: Tensor) -> _Graphs:
-        states, layout = states.detach().clone().requires_grad_(states.requires_grad), layout.clone()
+    def _capture(self, run: Pass, states: Tensor, layout: list[Tensor]) -> _Graphs:
+        states = states.detach().clone().requires_grad_(states.requires_grad)
         forward, backward, call = torch.cuda.CUDAGraph(), torch.cuda.CUDAGraph(), _Call(self.layers, run)
         capturing: Any = {"pool": self.pool, "stream": self.stream, "capture_error_mode": "thread_local"}
 
         def ahead() -> Tensor:
             with torch.autocast("cuda", enabled=torch.is_autocast_enabled("cuda"), cache_enabled=False):
-                return torch.func.functional_call(call, self.aliases, (states, layout))
+                return torch.func.functional_call(call, self.aliases, (states, *layout))
 
         def back(output: Tensor, gradient: Tensor) -> None:
             states.grad = None
@@ -96,10 +100,9 @@ class Recording:
 
 class _Replay(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, owner: Recording, graphs: _Graphs, states: Tensor, layout: Tensor, *_: Tensor) -> Tensor:
+    def forward(context: Any, owner: Recording, graphs: _Graphs, states: Tensor, *_: Tensor) -> Tensor:
         context.owner, context.graphs = owner, graphs
         graphs.states.copy_(states)
-        graphs.layout.copy_(layout)
         graphs.forward.replay()
         return graphs.output.detach()
 
@@ -110,7 +113,7 @@ class _Replay(torch.autograd.Function):
         owner._free_gradients()
         graphs.output_gradient.copy_(gradient)
         graphs.backward.replay()
-        return None, None, graphs.states.grad, None, *(memory.detach() for memory in owner.gradients)
+        return None, None, graphs.states.grad, *(memory.detach() for memory in owner.gradients)
 
 
 class Replays:
@@ -132,9 +135,9 @@ class Replays:
             _step.reset(token)
 
 
-def recording_of(layers: nn.Module) -> Recording | None:
+def recording_of(layers: nn.Module, positions: int) -> Recording | None:
     """Only once in a step, since a second pass would overwrite what the first keeps for its way back."""
-    if (step := _step.get()) is None or layers in step[1] or not torch.is_grad_enabled():
+    if (step := _step.get()) is None or layers in step[1] or positions > _MOST_REPLAYED or not torch.is_grad_enabled():
         return None
     step[1].add(layers)
     recordings = step[0].recordings
