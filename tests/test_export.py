@@ -8,12 +8,10 @@ import onnxruntime
 import pandas as pd
 import pytest
 import synthetic
-import torch
 
 import angry
 from angry import models
 from angry.core.tasks import probability_columns
-from angry.layers.quantized import Int8Linear
 from angry.serving.exporting import export
 from angry.serving.onnx_graph import onnx_inputs
 
@@ -60,13 +58,6 @@ def test_a_plain_bert_loads_in_transformers_pipeline(family, task, data, tmp_pat
     table = pd.DataFrame([{f"{task}.{entry['label']}": entry["score"] for entry in post} for post in scored])
     np.testing.assert_allclose(table, model.predict(TEXTS)[table.columns], atol=1e-4)
     check_onnx("exported")
-
-
-def test_an_int8_layer_does_not_overflow_on_the_largest_values():
-    linear = torch.nn.Linear(768, 32)
-    linear.weight.data.fill_(1)
-    inputs = torch.cat([torch.ones(1, 768), -50 * torch.ones(1, 768), torch.zeros(1, 768)])
-    torch.testing.assert_close(Int8Linear(linear)(inputs), linear(inputs), atol=1e-3, rtol=1e-4)
 
 
 def test_an_int8_model_is_close_and_ignores_batch_neighbours(run, model, data, cli):

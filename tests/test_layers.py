@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from angry.core.errors import AngryError
-from angry.layers import BiLSTM, Gate, States, TransformerEncoder, WordTable, local_max, padding_free
+from angry.layers import BiLSTM, Gate, States, TransformerEncoder, WordTable, families, local_max
 from angry.layers.convolution import PooledConvolutions
 from angry.layers.dropout import dropout
 from angry.layers.recurrent import Recurrent
@@ -21,7 +21,7 @@ TEXTS = [*synthetic.posts(9)["text"], "", " ".join(synthetic.FILLERS[:40])]
 @pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta", "distilbert", "modernbert"])
 def test_outputs_and_gradients_match_hugging_face(family, tmp_path):
     encoder = TransformerEncoder(synthetic.write_encoder(tmp_path, family)).eval()
-    assert padding_free.covers(encoder.model) == (family != "modernbert")
+    assert families.covers(encoder.model) == (family != "modernbert")
     direction = torch.randn(len(TEXTS), encoder.width)
 
     def with_gradients(states):

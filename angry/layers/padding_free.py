@@ -1,98 +1,26 @@
 """Runs the weights of a Hugging Face BERT, RoBERTa, XLM-R or DistilBERT on real tokens alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from angry.layers.dropout import dropout
+from angry.layers.families import Block, blocks_of, first_position, stack, uses_gelu
 from angry.layers.packing import Attend, FixedLanes, Lanes, Packing, Runs, attention_in_slots
 from angry.layers.products import linear
-from angry.layers.quantized import Int8Linear, quantize_rows
+from angry.layers.quantized import Int8Linear, through_int8_blocks
 from angry.layers.replay import Recording, recording_of
 
 _TOKENS_AT_ONCE = 1024
 
 
-class _Block(NamedTuple):
-    """One transformer layer's parts, under the same names for every family."""
-
-    query: nn.Linear
-    key: nn.Linear
-    value: nn.Linear
-    weights_dropout: nn.Dropout
-    attention_out: nn.Linear
-    attention_dropout: nn.Dropout | None
-    attention_norm: nn.LayerNorm
-    expand: nn.Linear
-    activation: Callable[[Tensor], Tensor]
-    contract: nn.Linear
-    output_dropout: nn.Dropout
-    output_norm: nn.LayerNorm
-
-
-def _bert_block(layer: Any) -> _Block:
-    return _Block(
-        query=layer.attention.self.query,
-        key=layer.attention.self.key,
-        value=layer.attention.self.value,
-        weights_dropout=layer.attention.self.dropout,
-        attention_out=layer.attention.output.dense,
-        attention_dropout=layer.attention.output.dropout,
-        attention_norm=layer.attention.output.LayerNorm,
-        expand=layer.intermediate.dense,
-        activation=layer.intermediate.intermediate_act_fn,
-        contract=layer.output.dense,
-        output_dropout=layer.output.dropout,
-        output_norm=layer.output.LayerNorm,
-    )
-
-
-def _distilbert_block(layer: Any) -> _Block:
-    return _Block(
-        query=layer.attention.q_lin,
-        key=layer.attention.k_lin,
-        value=layer.attention.v_lin,
-        weights_dropout=layer.attention.dropout,
-        attention_out=layer.attention.out_lin,
-        attention_dropout=None,
-        attention_norm=layer.sa_layer_norm,
-        expand=layer.ffn.lin1,
-        activation=layer.ffn.activation,
-        contract=layer.ffn.lin2,
-        output_dropout=layer.ffn.dropout,
-        output_norm=layer.output_layer_norm,
-    )
-
-
-class _Family(NamedTuple):
-    stack: str  # the attribute that holds the layers
-    block: Callable[[Any], _Block]
-
-
-_FAMILIES = {
-    "bert": _Family("encoder", _bert_block),
-    "roberta": _Family("encoder", _bert_block),
-    "xlm-roberta": _Family("encoder", _bert_block),
-    "distilbert": _Family("transformer", _distilbert_block),
-}
-
-
-def covers(model: Any) -> bool:
-    return model.config.model_type in _FAMILIES and not getattr(model.config, "is_decoder", False)
-
-
-def first_position(model: Any) -> int:
-    """RoBERTa and its kin number positions from just after their padding id."""
-    return int(getattr(getattr(model, "embeddings", None), "padding_idx", -1)) + 1
-
-
 def first_token_states(model: Any, token_ids: Sequence[Sequence[int]]) -> Tensor:
     """Equals ``model(...).last_hidden_state[:, 0]`` on the padded batch."""
-    if recording := recording_of(_stack(model), sum(map(len, token_ids))):
+    if recording := recording_of(stack(model), sum(map(len, token_ids))):
         return _replayed_states(model, token_ids, recording)
     if torch.is_grad_enabled() or model.device.type != "cpu":
         return _states(model, token_ids, Lanes)
@@ -102,10 +30,6 @@ def first_token_states(model: Any, token_ids: Sequence[Sequence[int]]) -> Tensor
     part = (lengths[order].cumsum() - 1) * -(-tokens // _TOKENS_AT_ONCE) // tokens
     states = [_states(model, [token_ids[post] for post in order[part == n]], Runs) for n in np.unique(part)]
     return torch.cat(states)[order.argsort()]
-
-
-def _stack(model: Any) -> Any:
-    return getattr(model, _FAMILIES[model.config.model_type].stack)
 
 
 def _embed(model: Any, token_ids: Sequence[Sequence[int]], packing: Packing) -> Tensor:
@@ -121,7 +45,10 @@ def _embed(model: Any, token_ids: Sequence[Sequence[int]], packing: Packing) -> 
 
 def _states(model: Any, token_ids: Sequence[Sequence[int]], layout: type[Lanes | Runs]) -> Tensor:
     packing = layout([len(ids) for ids in token_ids], model.device)
-    return _through_blocks(model, _embed(model, token_ids, packing), packing.attend, packing.first_tokens)
+    states, blocks = _embed(model, token_ids, packing), blocks_of(model)
+    if isinstance(blocks[0].query, Int8Linear) and uses_gelu(model):
+        return through_int8_blocks(blocks, states, packing.first_tokens, model.config.num_attention_heads)
+    return _through_blocks(model, states, packing.attend, packing.first_tokens)
 
 
 def _replayed_states(model: Any, token_ids: Sequence[Sequence[int]], recording: Recording) -> Tensor:
@@ -135,15 +62,15 @@ def _replayed_states(model: Any, token_ids: Sequence[Sequence[int]], recording: 
 
 def _through_blocks(model: Any, states: Tensor, attend: Attend, wanted: Tensor | None) -> Tensor:
     """The last states of the ``wanted`` tokens, or of all."""
-    blocks = list(map(_FAMILIES[model.config.model_type].block, _stack(model).layer))
-    if not torch.is_grad_enabled() and getattr(model.config, "hidden_act", None) == "gelu":
+    blocks = blocks_of(model)
+    if not torch.is_grad_enabled() and uses_gelu(model):
         blocks = [block._replace(activation=torch.ops.aten.gelu_) for block in blocks]  # in place, while it is in cache
     for block in blocks:
         states = _run(block, states, attend, model.config.num_attention_heads, wanted if block is blocks[-1] else None)
     return states
 
 
-def _run(block: _Block, states: Tensor, attend: Attend, heads: int, wanted: Tensor | None) -> Tensor:
+def _run(block: Block, states: Tensor, attend: Attend, heads: int, wanted: Tensor | None) -> Tensor:
     if wanted is None:
         query, key, value = _products(states, block.query, block.key, block.value)
     else:
@@ -153,18 +80,11 @@ def _run(block: _Block, states: Tensor, attend: Attend, heads: int, wanted: Tens
     mixed = attend(query, key, value, heads, _rate(block.weights_dropout))
     states = block.attention_norm(states + dropout(linear(block.attention_out, mixed), _rate(block.attention_dropout)))
     hidden = block.activation(linear(block.expand, states))
-    if isinstance(block.contract, Int8Linear):
-        update = block.contract(hidden, quantize_rows(hidden, overwrite=True))
-    else:
-        update = linear(block.contract, hidden)
-    return block.output_norm(states + dropout(update, _rate(block.output_dropout)))
+    return block.output_norm(states + dropout(linear(block.contract, hidden), _rate(block.output_dropout)))
 
 
 def _products(states: Tensor, *layers: nn.Module) -> list[Tensor]:
-    """One cast or quantisation serves all the layers."""
-    if isinstance(layers[0], Int8Linear):
-        quantized = quantize_rows(states)
-        return [layer(states, quantized) for layer in layers]
+    """One cast serves all the layers."""
     device = states.device.type
     inputs = states.to(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else states
     return [linear(layer, inputs) for layer in layers]

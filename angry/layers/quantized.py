@@ -1,23 +1,24 @@
 """Linear layers in 8-bit integers, for prediction on a CPU."""
 
+from collections.abc import Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from angry.layers.families import Block
+
 # Seven bits, because without VNNI the processor adds two 8 x 8-bit products in 16 bits, and would overflow.
-_LARGEST_WEIGHT, _LARGEST_INPUT, _INPUT_ZERO = 63, 127, 128
+_LARGEST_WEIGHT = 63
+_packed: WeakKeyDictionary[nn.Module, dict[int, Any]] = WeakKeyDictionary()
 
 
-def quantize_rows(values: Tensor, overwrite: bool = False) -> tuple[Tensor, Tensor]:
-    """Bytes and a scale per token, so that a post's result does not depend on its batch."""
-    rows = values.detach().reshape(-1, values.shape[-1]).float()
-    scales = torch.maximum(rows.amax(dim=1, keepdim=True), -rows.amin(dim=1, keepdim=True)).clamp_(min=1e-9)
-    scales /= _LARGEST_INPUT
-    # Beside 2^23 a float has room for whole numbers only, so this rounds, and leaves the code in the lowest byte.
-    offset = rows.new_full(rows.shape[1:], 2**23 + _INPUT_ZERO)
-    rounded = torch.addcmul(offset, rows, scales.reciprocal(), out=rows if overwrite else None)
-    return rounded.view(torch.int32).to(torch.uint8), scales
+def _steps() -> Any:
+    from angry.layers import int8_steps  # other models should not wait for Numba's import
+
+    return int8_steps
 
 
 class Int8Linear(nn.Module):
@@ -34,19 +35,58 @@ class Int8Linear(nn.Module):
         self.register_buffer("weight", (weight / scales[:, None]).round().to(torch.int8))
         self.register_buffer("scales", scales)
         self.register_buffer("bias", torch.zeros_like(scales) if linear.bias is None else linear.bias.detach())
-        self._packed: Any = None
 
-    def forward(self, values: Tensor, quantized: tuple[Tensor, Tensor] | None = None) -> Tensor:
-        """``quantized`` is ``quantize_rows(values)``, where several layers share it."""
-        if self._packed is None:
-            # Told of the inputs' zero, oneDNN would sum the weights again at every call.
-            shift = -_INPUT_ZERO * self.weight.sum(dim=1) * self.scales
-            self._packed = torch.ops.onednn.qlinear_prepack(self.weight, None), torch.zeros(len(shift)).long(), shift
-        (weight, zeros, shift), (codes, scales) = self._packed, quantized or quantize_rows(values)
-        product = torch.ops.onednn.qlinear_pointwise(
-            codes, 1.0, 0, weight, self.scales, zeros, shift, 1.0, 0, torch.float32, "none", [], ""
-        )
-        return torch.addcmul(self.bias, product, scales, out=product).view(*values.shape[:-1], -1)
+    def forward(self, values: Tensor) -> Tensor:
+        codes, scales = _quantize_rows(_array(values.reshape(-1, values.shape[-1])))
+        sums, bias = map(torch.from_numpy, _product(codes, self))
+        return torch.addcmul(bias, sums, torch.from_numpy(scales)[:, None], out=sums).view(*values.shape[:-1], -1)
+
+
+def through_int8_blocks(blocks: Sequence[Block], embedded: Tensor, first_tokens: Tensor, heads: int) -> Tensor:
+    """The last state of each post's first token, for layers with GELU. It overwrites ``embedded``."""
+    steps, states = _steps(), _array(embedded)
+    bounds, attend = np.append(first_tokens.numpy(), len(states)), steps.attention(states.shape[1] // heads)
+    codes, scales = _quantize_rows(states)
+    for block in blocks:
+        if block is blocks[-1]:
+            states = states[bounds[:-1]]
+        attend(*_product(codes, block.query, block.key, block.value), scales, bounds, mixed := np.empty_like(states))
+        codes, scales = _quantize_rows(mixed)
+        steps.add_and_norm(*_product(codes, block.attention_out), codes, scales, states, *_norm(block.attention_norm))
+        sums, bias = _product(codes, block.expand)
+        steps.gelu(sums, bias, hidden := np.empty(sums.shape, np.uint8), scales)
+        steps.add_and_norm(*_product(hidden, block.contract), codes, scales, states, *_norm(block.output_norm))
+    return torch.from_numpy(states)
+
+
+def _array(values: Tensor) -> np.ndarray:
+    return values.detach().float().contiguous().numpy()
+
+
+def _norm(layer: nn.LayerNorm) -> tuple[np.ndarray, np.ndarray, float]:
+    return _array(layer.weight), _array(layer.bias), layer.eps
+
+
+def _quantize_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    codes, scales = np.empty(values.shape, np.uint8), np.empty(len(values), np.float32)
+    _steps().quantize(values, codes, scales)
+    return codes, scales
+
+
+def _product(codes: np.ndarray, *layers: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The layers' outputs side by side, before each token's scale is applied; and their bias."""
+    packed = _packed.setdefault(layers[0], {})
+    if len(layers) not in packed:
+        weight, scales, bias = map(torch.cat, zip(*((one.weight, one.scales, one.bias) for one in layers), strict=True))
+        # Told of the inputs' zero, oneDNN would sum the weights again at every call.
+        shift = -_steps().INPUT_ZERO * weight.sum(dim=1) * scales
+        zeros = torch.zeros(len(shift)).long()
+        packed[len(layers)] = (torch.ops.onednn.qlinear_prepack(weight, None), scales, zeros, shift), _array(bias)
+    weights, bias = packed[len(layers)]
+    sums = torch.ops.onednn.qlinear_pointwise(
+        torch.from_numpy(codes), 1.0, 0, *weights, 1.0, 0, torch.float32, "none", [], ""
+    )
+    return sums.numpy(), bias
 
 
 def quantize(module: nn.Module) -> None:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from angry.core.errors import check_range
-from angry.layers import padding_free
+from angry.layers import families, padding_free
 from angry.layers.base import Encoder, TextSource
 from angry.layers.pretrained import DEFAULT_ENCODER, load_pretrained, save_pretrained
 from angry.layers.products import predicts_in_bf16
@@ -43,7 +43,7 @@ class TransformerEncoder(TextSource, Encoder):
         self.model, self.tokenizer = load_pretrained(str(self.saved_copy() or encoder))
         config = self.model.config
         self.width = config.hidden_size
-        positions = getattr(config, "max_position_embeddings", max_tokens) - padding_free.first_position(self.model)
+        positions = getattr(config, "max_position_embeddings", max_tokens) - families.first_position(self.model)
         self.max_tokens = min(max_tokens, positions, self.tokenizer.model_max_length)
         self._training_ids: dict[str, Sequence[int]] = {}
         self._freeze(frozen_layers)
@@ -79,7 +79,7 @@ class TransformerEncoder(TextSource, Encoder):
 
     def train_tokens_of(self, texts: Sequence[str] | None) -> None:
         """Freezes the token table but for the rows that these posts read, and keeps their ids. ``None`` undoes that."""
-        if not padding_free.covers(self.model):  # other families may read the table's weights themselves
+        if not families.covers(self.model):  # other families may read the table's weights themselves
             return
         self._training_ids, distinct = {}, list(dict.fromkeys(texts or ()))
         for start in range(0, len(distinct), 4096):
@@ -110,7 +110,7 @@ class TransformerEncoder(TextSource, Encoder):
         return self._first_token_states(texts)
 
     def _first_token_states(self, texts: Sequence[str]) -> Tensor:
-        if not padding_free.covers(self.model):
+        if not families.covers(self.model):
             return self.embed(*self.encode(texts))
         if all(text in self._training_ids for text in texts):
             return padding_free.first_token_states(self.model, [self._training_ids[text] for text in texts])
