@@ -14,12 +14,13 @@ import angry  # noqa: F401  # isort: skip  (before torch, so that huge pages are
 import ours
 import torch
 from lightning import Callback
-from torch.profiler import profile
+from torch.profiler import profile, record_function
 from workload import EPOCHS, Workload, prepare
 
+from angry.layers import int8_steps
 from angry.layers.hardware import best_precision
 from angry.layers.products import linear
-from angry.layers.quantized import Int8Linear, quantize_rows
+from angry.layers.quantized import Int8Linear
 from angry.reports.tables import Grid
 
 _LINEAR = ("aten::mm", "aten::addmm", "aten::bmm", "onednn::qlinear_pointwise", "mkldnn::_linear_pointwise")
@@ -29,9 +30,7 @@ _RECURRENT = ("aten::mkldnn_rnn_layer", "aten::mkldnn_rnn_layer_backward")
 def _peak(kind: str) -> float:
     """Billions of operations per second on one large product."""
     layer, inputs = torch.nn.Linear(768, 3072), torch.randn(2048, 768)
-    product = (
-        partial(Int8Linear(layer), inputs, quantize_rows(inputs)) if kind == "int8" else partial(linear, layer, inputs)
-    )
+    product = partial(linear, Int8Linear(layer) if kind == "int8" else layer, inputs)
     with torch.no_grad(), torch.autocast("cpu", enabled=kind == "bf16-mixed"), profile() as timed:
         for _ in range(10):
             product()
@@ -100,10 +99,19 @@ def _prediction(name: str, work: Workload, int8: bool) -> list[str]:
     return tally.row(name, "int8" if int8 else best_precision("cpu"))
 
 
+def _name_compiled_steps() -> None:
+    """The profiler sees only PyTorch's own operations."""
+    for name in ("quantize", "gelu", "add_and_norm"):
+        setattr(int8_steps, name, record_function(name)(getattr(int8_steps, name)))
+    attention = int8_steps.attention
+    int8_steps.attention = lambda width: record_function("attention")(attention(width))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--batches", type=int, default=12)
     options = parser.parse_args()
+    _name_compiled_steps()
     with TemporaryDirectory() as scratch:
         work = prepare("davidson", options.batches, "google-bert/bert-base-uncased", "cpu", Path(scratch))
         rows = [_training(work, best_precision("cpu"))]

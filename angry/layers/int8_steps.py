@@ -105,9 +105,15 @@ def add_and_norm(
 
 
 @serial
-def _rescale(row: ndarray, scale: f32, bias: ndarray) -> None:
-    for at in range(len(row)):
-        row[at] = row[at] * scale + bias[at]
+def _head(sums: ndarray, bias: ndarray, scales: ndarray, start: int, width: int) -> ndarray:
+    """A copy of one head's query, key and value. In the product, its rows are too far apart to stay in cache."""
+    head = np.empty((3, len(sums), width), np.float32)
+    for token in range(len(sums)):
+        for part in range(3):
+            first = uint64(start + part * (sums.shape[1] // 3))
+            for at in range(uint64(width)):
+                head[part, token, at] = sums[token, first + at] * scales[token] + bias[first + at]
+    return head
 
 
 @serial
@@ -118,37 +124,36 @@ def _four(first: int, end: int) -> tuple[uint64, ...]:
 
 
 @serial
-def _attend(post: ndarray, head: int, width: int, mixed: ndarray) -> None:
-    """One head, for as many first tokens as ``mixed`` has rows. Rows go four at a time, to share their reads."""
-    query, key, value = uint64(head), uint64(head + mixed.shape[1]), uint64(head + 2 * mixed.shape[1])
+def _attend(head: ndarray, width: int, mixed: ndarray, start: int) -> None:
+    """For as many first tokens as ``mixed`` has rows. Rows go four at a time, to share their reads."""
+    query, key, value = head[0], head[1], head[2]
     # Whole vectors of scores, since a loop's remainder is slow.
-    scores, row = np.zeros((4, -(-len(post) // 32) * 32), np.float32), np.empty(width, np.float32)
+    scores, row = np.zeros((4, -(-len(key) // 32) * 32), np.float32), np.empty(width, np.float32)
     for first in range(0, len(mixed), 4):
         i, j, k, m = _four(first, len(mixed))
         tops = f32(-1e30), f32(-1e30), f32(-1e30), f32(-1e30)
-        for token in range(len(post)):
+        for token in range(len(key)):
             a = b = c = d = f32(0)
-            for at in range(uint64(width)):
-                a += post[i, query + at] * post[token, key + at]
-                b += post[j, query + at] * post[token, key + at]
-                c += post[k, query + at] * post[token, key + at]
-                d += post[m, query + at] * post[token, key + at]
+            for at in range(width):
+                a += query[i, at] * key[token, at]
+                b += query[j, at] * key[token, at]
+                c += query[k, at] * key[token, at]
+                d += query[m, at] * key[token, at]
             scores[0, token], scores[1, token], scores[2, token], scores[3, token] = a, b, c, d
             tops = max(tops[0], a), max(tops[1], b), max(tops[2], c), max(tops[3], d)
         for own in range(min(4, len(mixed) - first)):
             top, total = tops[own], f32(0)
             for token in range(scores.shape[1]):
-                weight = _exp((scores[own, token] - top) * f32(1 / sqrt(width))) if token < len(post) else f32(0)
+                weight = _exp((scores[own, token] - top) * f32(1 / sqrt(width))) if token < len(key) else f32(0)
                 scores[own, token], total = weight, total + weight
             row[:] = 0
-            for token in range(0, len(post), 4):
-                i, j, k, m = _four(token, len(post))
+            for token in range(0, len(key), 4):
+                i, j, k, m = _four(token, len(key))
                 a, b, c, d = scores[own, token], scores[own, token + 1], scores[own, token + 2], scores[own, token + 3]
-                for at in range(uint64(width)):
-                    column = value + at
-                    row[at] += a * post[i, column] + b * post[j, column] + c * post[k, column] + d * post[m, column]
-            for at in range(uint64(width)):
-                mixed[uint64(first + own), query + at] = row[at] / total
+                for at in range(width):
+                    row[at] += a * value[i, at] + b * value[j, at] + c * value[k, at] + d * value[m, at]
+            for at in range(width):
+                mixed[uint64(first + own), uint64(start + at)] = row[at] / total
 
 
 @cache
@@ -158,12 +163,11 @@ def attention(width: int) -> Callable[..., None]:
     @parallel
     def attend(sums: ndarray, bias: ndarray, scales: ndarray, bounds: ndarray, mixed: ndarray) -> None:
         """The product holds query, key and value. ``mixed`` gets a row per token, or per post for its first token."""
-        for post in prange(len(bounds) - 1):
+        heads = mixed.shape[1] // width
+        for job in prange((len(bounds) - 1) * heads):
+            post, column = int32(job) // heads, int32(job) % heads * width
             start, end = bounds[post], bounds[post + 1]
-            for token in range(start, end):
-                _rescale(sums[token], scales[token], bias)
-            own = mixed[start:end] if len(mixed) == len(sums) else mixed[post : post + 1]
-            for head in range(0, mixed.shape[1], width):
-                _attend(sums[start:end], head, width, own)
+            head = _head(sums[start:end], bias, scales[start:end], column, width)
+            _attend(head, width, mixed[start:end] if len(mixed) == len(sums) else mixed[post : post + 1], column)
 
     return attend
