@@ -1,7 +1,7 @@
-"""The steps between two int8 products. Each passes over a token once, where PyTorch would pass up to six times.
+"""The steps between two int8 products. They finish a token while it is in cache; PyTorch would read it many times.
 
-A product comes as three arrays, and means ``sums * scales[:, None] + bias``. A step writes the next product's input
-into ``codes`` and ``scales``. With a scale per token, a post's result does not depend on its batch.
+A product comes as three arrays, and means ``sums * scales[:, None] + bias``. A step that takes ``codes`` writes the
+next product's input there and into ``scales``. With a scale per token, a post's result does not depend on its batch.
 """
 
 from collections.abc import Callable
