@@ -2,11 +2,14 @@
 
 import time
 from collections.abc import Callable, Sequence
+from itertools import count, islice
 from statistics import median
 from typing import Any
 
 import torch
 from turns import give_way
+
+_passes = count()  # of all models in this process, which share the normaliser's cache
 
 
 def now() -> float:
@@ -19,7 +22,7 @@ def prediction_seconds(predict: Callable[[list[str]], Any], texts: Sequence[str]
     """The median of several passes, each a turn."""
     predict(["a post to warm up on"] * 2)
     seconds = []
-    for number in range(passes):
+    for number in islice(_passes, passes):
         unseen = [text + " " * number for text in texts]  # the same tokens, but no cache knows them
         give_way()
         start = now()
