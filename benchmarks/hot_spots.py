@@ -114,7 +114,7 @@ def main() -> None:
     _name_compiled_steps()
     with TemporaryDirectory() as scratch:
         work = prepare("davidson", options.batches, "google-bert/bert-base-uncased", "cpu", Path(scratch))
-        rows = [_training(work, best_precision("cpu"))]
+        rows = [_training(work, precision) for precision in dict.fromkeys([best_precision("cpu"), "32-true"])]
         rows += [_prediction("Prediction", work, False), _prediction("Prediction, int8", work, True)]
     print(
         Grid(
