@@ -48,21 +48,20 @@ def _states(model: Any, token_ids: Sequence[Sequence[int]], layout: type[Lanes |
     states, blocks = _embed(model, token_ids, packing), blocks_of(model)
     if isinstance(blocks[0].query, Int8Linear) and uses_gelu(model):
         return through_int8_blocks(blocks, states, packing.first_tokens, model.config.num_attention_heads)
-    return _through_blocks(model, states, packing.attend, packing.first_tokens)
+    return _through_blocks(model, blocks, states, packing.attend, packing.first_tokens)
 
 
 def _replayed_states(model: Any, token_ids: Sequence[Sequence[int]], recording: Recording) -> Tensor:
     def run(states: Tensor, owners: Tensor) -> Tensor:
-        return _through_blocks(model, states, attention_in_slots(owners), None)
+        return _through_blocks(model, blocks_of(model), states, attention_in_slots(owners), None)
 
     lanes = FixedLanes([len(ids) for ids in token_ids], model.device)
     states = recording(run, lanes.grid.in_slots(_embed(model, token_ids, lanes)), lanes.owners)
     return states.index_select(0, lanes.grid.slots[lanes.first_tokens])
 
 
-def _through_blocks(model: Any, states: Tensor, attend: Attend, wanted: Tensor | None) -> Tensor:
+def _through_blocks(model: Any, blocks: list[Block], states: Tensor, attend: Attend, wanted: Tensor | None) -> Tensor:
     """The last states of the ``wanted`` tokens, or of all."""
-    blocks = blocks_of(model)
     if not torch.is_grad_enabled() and uses_gelu(model):
         blocks = [block._replace(activation=torch.ops.aten.gelu_) for block in blocks]  # in place, while it is in cache
     for block in blocks:
