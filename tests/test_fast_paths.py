@@ -93,8 +93,9 @@ def gradients(layer, texts):
     return torch.autograd.grad(loss, list(layer.parameters()))
 
 
-def test_bf16_gradients_are_those_of_autocast(encoder, monkeypatch):
+def test_bf16_products_have_the_gradients_of_autocast(encoder, monkeypatch):
     layer = TransformerEncoder(encoder).eval()
+    monkeypatch.setattr(padding_free, "uses_gelu", lambda _: False)  # only the products are ours then
     own = gradients(layer, TEXTS)
     monkeypatch.setattr(padding_free, "linear", lambda layer, inputs: layer(inputs))
     torch.testing.assert_close(own, gradients(layer, TEXTS), atol=1e-6, rtol=1e-2)

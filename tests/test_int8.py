@@ -10,7 +10,8 @@ import synthetic
 import torch
 from torch.nn import functional as F
 
-from angry.layers import TransformerEncoder, compiled, int8_steps
+from angry.layers import TransformerEncoder
+from angry.layers.loops import compiling, int8
 from angry.layers.quantized import Int8Linear, quantize
 
 TEXTS = [*synthetic.posts(9)["text"], "", " ".join(synthetic.FILLERS[:40])]
@@ -38,7 +39,7 @@ def test_an_int8_layer_does_not_overflow_on_the_largest_values():
 @pytest.mark.parametrize("size", [0.01, 3, 1e4])
 def test_gelu_is_the_exact_one(size):
     sums, bias, scales, values = product(7, 203, size)
-    int8_steps.gelu(sums, bias, codes := np.empty(sums.shape, np.uint8), scales)
+    int8.gelu(sums, bias, codes := np.empty(sums.shape, np.uint8), scales)
     np.testing.assert_allclose(sums, F.gelu(values.double()), atol=2e-6, rtol=1e-6)
     assert_quantized(codes, scales, F.gelu(values))
 
@@ -47,7 +48,7 @@ def test_adding_and_normalising():
     sums, bias, scales, values = product(7, 203)
     states, gain, shift = 20 + torch.randn(7, 203), torch.randn(203), torch.randn(203)
     expected, codes = F.layer_norm(states + values, [203], gain, shift, 0.1), np.empty(sums.shape, np.uint8)
-    int8_steps.add_and_norm(sums, bias, codes, scales, states.numpy(), gain.numpy(), shift.numpy(), 0.1)
+    int8.add_and_norm(sums, bias, codes, scales, states.numpy(), gain.numpy(), shift.numpy(), 0.1)
     torch.testing.assert_close(states, expected, atol=5e-5, rtol=0)
     assert_quantized(codes, scales, expected)
 
@@ -61,7 +62,7 @@ def test_attention_stays_within_each_post(width, size, first_only):
     whole = [F.scaled_dot_product_attention(*post).transpose(0, 1).flatten(1) for post in posts]
     expected = torch.cat([post[:1] if first_only else post for post in whole])
     mixed = np.empty(expected.shape, np.float32)
-    int8_steps.attention(width)(sums, bias, scales, np.cumsum([0, *lengths]), mixed)
+    int8.attention(width)(sums, bias, scales, np.cumsum([0, *lengths]), mixed)
     np.testing.assert_allclose(mixed, expected, atol=1e-5 * size**3)
 
 
@@ -86,7 +87,7 @@ def test_every_family_gives_what_hugging_face_gives_with_the_same_layers(family,
 def test_steps_run_where_no_folder_can_keep_their_machine_code(monkeypatch):
     monkeypatch.setattr("numba.core.caching.CacheImpl._locator_classes", [])
     values, codes, scales = torch.randn(3, 5), np.empty((3, 5), np.uint8), np.empty(3, np.float32)
-    compiled.parallel(int8_steps.quantize.__wrapped__)(values.numpy(), codes, scales)
+    compiling.parallel(int8.quantize.__wrapped__)(values.numpy(), codes, scales)
     assert_quantized(codes, scales, values)
 
 

@@ -22,6 +22,10 @@ def dropout(values: Tensor, rate: float) -> Tensor:
     return (values * keep.to(values.dtype)).mul_(_LEVELS / (_LEVELS - dropped))
 
 
+def rate_of(layer: nn.Dropout | None) -> float:
+    return layer.p if layer is not None and layer.training else 0.0
+
+
 class Dropout(nn.Dropout):
     def forward(self, values: Tensor) -> Tensor:
-        return dropout(values, self.p if self.training else 0.0)
+        return dropout(values, rate_of(self))

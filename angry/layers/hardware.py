@@ -13,6 +13,15 @@ def cpu_has_bf16() -> bool:
     return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
 
 
+def onednn_has_bf16() -> bool:
+    return cpu_has_bf16() and _onednn_supports_bf16()
+
+
+@cache
+def _onednn_supports_bf16() -> bool:
+    return torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+
 @cache
 def onednn_is_faster() -> bool:
     """In fp32, than PyTorch's default, MKL, which leaves AVX-512 unused on AMD's processors."""

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from angry.layers.dropout import dropout
+from angry.layers.dropout import dropout, rate_of
 from angry.layers.families import Block, blocks_of, first_position, stack, uses_gelu
 from angry.layers.packing import Attend, FixedLanes, Lanes, Packing, Runs, attention_in_slots
 from angry.layers.products import linear
@@ -22,6 +22,8 @@ def first_token_states(model: Any, token_ids: Sequence[Sequence[int]]) -> Tensor
     """Equals ``model(...).last_hidden_state[:, 0]`` on the padded batch."""
     if recording := recording_of(stack(model), sum(map(len, token_ids))):
         return _replayed_states(model, token_ids, recording)
+    if _trains_in_bf16(model) and uses_gelu(model):
+        return _bf16_states(model, token_ids)
     if torch.is_grad_enabled() or model.device.type != "cpu":
         return _states(model, token_ids, Lanes)
     # A part at a time, so that values stay in the processor's cache and freed memory is used again.
@@ -40,7 +42,7 @@ def _embed(model: Any, token_ids: Sequence[Sequence[int]], packing: Packing) -> 
     )
     if hasattr(embeddings, "token_type_embeddings"):
         states = states + embeddings.token_type_embeddings.weight[0]
-    return dropout(embeddings.LayerNorm(states), _rate(embeddings.dropout))
+    return dropout(embeddings.LayerNorm(states), rate_of(embeddings.dropout))
 
 
 def _states(model: Any, token_ids: Sequence[Sequence[int]], layout: type[Lanes | Runs]) -> Tensor:
@@ -49,6 +51,19 @@ def _states(model: Any, token_ids: Sequence[Sequence[int]], layout: type[Lanes |
     if isinstance(blocks[0].query, Int8Linear) and uses_gelu(model):
         return through_int8_blocks(blocks, states, packing.first_tokens, model.config.num_attention_heads)
     return _through_blocks(model, blocks, states, packing.attend, packing.first_tokens)
+
+
+def _trains_in_bf16(model: Any) -> bool:
+    mixed = torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu") == torch.bfloat16
+    return mixed and torch.is_grad_enabled() and model.device.type == "cpu" and model.dtype == torch.float32
+
+
+def _bf16_states(model: Any, token_ids: Sequence[Sequence[int]]) -> Tensor:
+    from angry.layers.mixed_precision import through_bf16_blocks  # nothing else should wait for Numba's import
+
+    packing = Packing([len(ids) for ids in token_ids], model.device)
+    states = _embed(model, token_ids, packing)
+    return through_bf16_blocks(blocks_of(model), states, packing.first_tokens, model.config.num_attention_heads)
 
 
 def _replayed_states(model: Any, token_ids: Sequence[Sequence[int]], recording: Recording) -> Tensor:
@@ -76,10 +91,12 @@ def _run(block: Block, states: Tensor, attend: Attend, heads: int, wanted: Tenso
         key, value = _products(states, block.key, block.value)
         states = states[wanted]
         (query,) = _products(states, block.query)
-    mixed = attend(query, key, value, heads, _rate(block.weights_dropout))
-    states = block.attention_norm(states + dropout(linear(block.attention_out, mixed), _rate(block.attention_dropout)))
+    mixed = attend(query, key, value, heads, rate_of(block.weights_dropout))
+    states = block.attention_norm(
+        states + dropout(linear(block.attention_out, mixed), rate_of(block.attention_dropout))
+    )
     hidden = block.activation(linear(block.expand, states))
-    return block.output_norm(states + dropout(linear(block.contract, hidden), _rate(block.output_dropout)))
+    return block.output_norm(states + dropout(linear(block.contract, hidden), rate_of(block.output_dropout)))
 
 
 def _products(states: Tensor, *layers: nn.Module) -> list[Tensor]:
@@ -87,7 +104,3 @@ def _products(states: Tensor, *layers: nn.Module) -> list[Tensor]:
     device = states.device.type
     inputs = states.to(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else states
     return [linear(layer, inputs) for layer in layers]
-
-
-def _rate(layer: nn.Dropout | None) -> float:
-    return layer.p if layer is not None and layer.training else 0.0

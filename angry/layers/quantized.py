@@ -16,9 +16,9 @@ _packed: WeakKeyDictionary[nn.Module, dict[int, Any]] = WeakKeyDictionary()
 
 
 def _steps() -> Any:
-    from angry.layers import int8_steps  # other models should not wait for Numba's import
+    from angry.layers.loops import int8  # other models should not wait for Numba's import
 
-    return int8_steps
+    return int8
 
 
 class Int8Linear(nn.Module):
