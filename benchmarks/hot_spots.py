@@ -17,8 +17,8 @@ from lightning import Callback
 from torch.profiler import profile, record_function
 from workload import EPOCHS, Workload, prepare
 
-from angry.layers import int8_steps
 from angry.layers.hardware import best_precision
+from angry.layers.loops import int8 as int8_steps
 from angry.layers.products import linear
 from angry.layers.quantized import Int8Linear
 from angry.reports.tables import Grid
