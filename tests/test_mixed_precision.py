@@ -142,6 +142,18 @@ def test_layers_may_be_frozen_or_replaced(tmp_path):
     assert_near_hugging_faces(layer)
 
 
+class InFloat32(torch.nn.Linear):
+    def forward(self, inputs):
+        return super().forward(inputs).float()
+
+
+@pytest.mark.parametrize("where", ["query", "attention_out", "expand", "contract"])
+def test_a_replaced_layer_may_answer_in_float32(where, tmp_path):
+    layer = uneven_encoder(tmp_path)
+    getattr(families.blocks_of(layer.model)[0], where).__class__ = InFloat32
+    assert_near_hugging_faces(layer)
+
+
 @pytest.mark.parametrize("where", ["weights_dropout", "attention_dropout", "output_dropout"])
 def test_each_dropout_is_on_in_training_alone_and_follows_the_seed(where, tmp_path):
     layer = uneven_encoder(tmp_path, hidden_dropout_prob=0, attention_probs_dropout_prob=0)

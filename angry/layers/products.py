@@ -46,9 +46,9 @@ def linear(layer: nn.Module, inputs: Tensor) -> Tensor:
 
 
 def side_by_side(layers: Sequence[nn.Linear], inputs: Tensor) -> Tensor:
-    """The outputs of layers of one size, from one product on a CPU."""
+    """The outputs of layers of one size, in the inputs' type, from one product on a CPU."""
     if not all(map(_is_plain, layers)):
-        return torch.cat([layer(inputs) for layer in layers], dim=1)
+        return torch.cat([layer(inputs) for layer in layers], dim=1).to(inputs.dtype)
     return _Linear.apply(inputs, layers, *[one.weight for one in layers], *[one.bias for one in layers])
 
 
