@@ -13,13 +13,9 @@ def cpu_has_bf16() -> bool:
     return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
 
 
-def onednn_has_bf16() -> bool:
-    return cpu_has_bf16() and _onednn_supports_bf16()
-
-
 @cache
-def _onednn_supports_bf16() -> bool:
-    return torch.ops.mkldnn._is_mkldnn_bf16_supported()
+def onednn_has_bf16() -> bool:
+    return cpu_has_bf16() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
 @cache

@@ -36,9 +36,7 @@ def linear(layer: nn.Module, inputs: Tensor) -> Tensor:
     if not _is_plain(layer) or not inputs.is_cpu:
         return layer(inputs)
     if not torch.is_autocast_enabled("cpu"):
-        return (
-            _Linear.apply(inputs, [layer], layer.weight, layer.bias) if hardware.onednn_is_faster() else layer(inputs)
-        )
+        return side_by_side([layer], inputs) if hardware.onednn_is_faster() else layer(inputs)
     if predicts_in_bf16():
         weight = _bf16_weight(layer)
         return (_onednn if weight.is_mkldnn else F.linear)(inputs.bfloat16(), weight, layer.bias.bfloat16())
