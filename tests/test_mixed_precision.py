@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from torch.nn.utils.parametrizations import weight_norm
 
 from angry.layers import TransformerEncoder, families
-from angry.layers.loops import shared
+from angry.layers.loops import bf16, shared
 from angry.layers.mixed_precision import _AddAndNorm, _Attention, _Gelu
 
 TEXTS = [*synthetic.posts(9)["text"], "", " ".join(synthetic.FILLERS[:40])]
@@ -38,6 +38,12 @@ def test_gelu_at_every_size():
     values = (torch.randn(7, 203) * torch.logspace(-3, 3, 7)[:, None]).bfloat16().requires_grad_()
     assert torch.equal(_Gelu.apply(values), F.gelu(values.float()).bfloat16())
     assert_same_with_gradients([_Gelu.apply(values)], [F.gelu(values.float())], [values])
+
+
+def test_summing_tokens():
+    values, sums = torch.randn(70, 1000).bfloat16(), torch.full([1000], torch.nan)
+    bf16.sum_tokens(values.view(torch.uint16).numpy(), sums.numpy())
+    torch.testing.assert_close(sums, values.float().sum(dim=0))
 
 
 def factors(rows, width, noise):
@@ -128,13 +134,18 @@ def uneven_encoder(folder, family="bert", **settings):
     return layer
 
 
+WIDTHS = pytest.mark.parametrize("width", [32, 64])  # the wider has working copies, where the processor allows
+
+
+@WIDTHS
 @pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta", "distilbert"])
-def test_every_family_has_hugging_faces_states_and_gradients(family, tmp_path):
-    assert_near_hugging_faces(uneven_encoder(tmp_path, family))
+def test_every_family_has_hugging_faces_states_and_gradients(family, width, tmp_path):
+    assert_near_hugging_faces(uneven_encoder(tmp_path, family, hidden_size=width))
 
 
-def test_layers_may_be_frozen_or_replaced(tmp_path):
-    layer = uneven_encoder(tmp_path)
+@WIDTHS
+def test_layers_may_be_frozen_or_replaced(width, tmp_path):
+    layer = uneven_encoder(tmp_path, hidden_size=width)
     first, *_, last = families.blocks_of(layer.model)
     for frozen in (layer.model.embeddings, first.key, first.expand.weight, first.contract.bias, first.output_norm):
         frozen.requires_grad_(False)
@@ -149,7 +160,7 @@ class InFloat32(torch.nn.Linear):
 
 @pytest.mark.parametrize("where", ["query", "attention_out", "expand", "contract"])
 def test_a_replaced_layer_may_answer_in_float32(where, tmp_path):
-    layer = uneven_encoder(tmp_path)
+    layer = uneven_encoder(tmp_path, hidden_size=64)
     getattr(families.blocks_of(layer.model)[0], where).__class__ = InFloat32
     assert_near_hugging_faces(layer)
 
@@ -167,8 +178,9 @@ def test_each_dropout_is_on_in_training_alone_and_follows_the_seed(where, tmp_pa
     assert torch.equal(under_autocast(layer.eval()), plain)
 
 
-def test_a_weight_that_is_not_a_number_shows_in_the_states(tmp_path):
-    layer = uneven_encoder(tmp_path)
+@WIDTHS
+def test_a_weight_that_is_not_a_number_shows_in_the_states(width, tmp_path):
+    layer = uneven_encoder(tmp_path, hidden_size=width)
     families.blocks_of(layer.model)[0].expand.weight.data[0, 0] = torch.nan
     assert under_autocast(layer).isnan().all()
 

@@ -13,16 +13,16 @@ from torch import Tensor, nn
 _kept: weakref.WeakKeyDictionary[nn.Module, tuple[Tensor, weakref.ref[np.ndarray]]] = weakref.WeakKeyDictionary()
 
 
-def empty_gradient(layer: nn.Linear) -> Tensor:
-    """As ``torch.empty_like(layer.weight)``, in the last one's memory if nothing still holds that."""
+def empty_gradient(layer: nn.Module, shape: tuple[int, ...], dtype: torch.dtype = torch.float32) -> Tensor:
+    """As ``torch.empty``, in the memory of the layer's last one if nothing still holds that."""
     memory, lent = _kept.get(layer, (None, lambda: None))
     if lent() is not None:
-        return torch.empty_like(layer.weight)
-    if memory is None or memory.shape != layer.weight.shape:
-        memory = torch.empty_like(layer.weight)
-    array = memory.numpy()  # alive for as long as any tensor made from it, or any view of one
+        return torch.empty(shape, dtype=dtype, device="cpu")
+    if memory is None or (memory.shape, memory.dtype) != (shape, dtype):
+        memory = torch.empty(shape, dtype=dtype, device="cpu")
+    array = memory.view(torch.uint8).numpy()  # alive for as long as any tensor made from it, or any view of one
     _kept[layer] = memory, weakref.ref(array)
-    return torch.from_numpy(array)
+    return torch.from_numpy(array).view(dtype)
 
 
 def release(model: nn.Module) -> None:

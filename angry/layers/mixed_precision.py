@@ -12,9 +12,11 @@ from torch.nn import functional as F
 
 from angry.layers.dropout import rate_of
 from angry.layers.families import Block
+from angry.layers.gradient_memory import empty_gradient
 from angry.layers.loops import bf16
 from angry.layers.loops.shared import Noise
-from angry.layers.products import side_by_side
+from angry.layers.products import is_plain, linear, onednn
+from angry.layers.working_weights import WorkingCopy, gradients_stay_bf16, working_copy
 
 
 def through_bf16_blocks(blocks: Sequence[Block], states: Tensor, first_tokens: Tensor, heads: int) -> Tensor:
@@ -31,17 +33,50 @@ def through_bf16_blocks(blocks: Sequence[Block], states: Tensor, first_tokens: T
     for block in blocks:
         if block is blocks[-1]:
             states = states[first_tokens]
-        inputs = side_by_side([block.query, block.key, block.value], rounded)
+        inputs = _products(rounded, block.query, block.key, block.value)
         mixed = _Attention.apply(inputs, bounds, len(states), heads, noise(block.weights_dropout))
-        update = side_by_side([block.attention_out], mixed)
+        update = _products(mixed, block.attention_out)
         states, rounded = add_and_norm(update, states, block.attention_dropout, block.attention_norm)
-        update = side_by_side([block.contract], _Gelu.apply(side_by_side([block.expand], rounded)))
+        update = _products(_Gelu.apply(_products(rounded, block.expand)), block.contract)
         states, rounded = add_and_norm(update, states, block.output_dropout, block.output_norm)
     return states
 
 
+def _products(inputs: Tensor, *layers: nn.Linear) -> Tensor:
+    """The outputs of layers of one size, side by side."""
+    if all(map(is_plain, layers)) and (copy := working_copy(weights := [layer.weight for layer in layers])):
+        return _Product.apply(inputs, copy, layers[0], *weights, *(layer.bias for layer in layers))
+    return torch.cat([linear(layer, inputs) for layer in layers], dim=1).bfloat16()
+
+
 def _arrays(*tensors: Tensor) -> list[np.ndarray]:
     return [(one.view(torch.uint16) if one.dtype == torch.bfloat16 else one).contiguous().numpy() for one in tensors]
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, copy: WorkingCopy, layer: nn.Linear, *parameters: Tensor) -> Tensor:
+        """``parameters`` are the copy's weights, and then their biases."""
+        weights, biases = parameters[: len(parameters) // 2], parameters[len(parameters) // 2 :]
+        context.save_for_backward(inputs, *weights)  # so that PyTorch notices a write before the way back
+        context.settings = copy, layer, gradients_stay_bf16(weights)
+        return onednn(inputs, copy.ahead, torch.cat(biases) if biases[1:] else biases[0])
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
+        (inputs, *weights), (copy, layer, in_bf16) = context.saved_tensors, context.settings
+        bf16.sum_tokens(*_arrays(d_out, d_bias := weights[0].new_empty(d_out.shape[1])))
+        d_inputs = onednn(d_out, copy.back) if context.needs_input_grad[0] else None
+        d_weights: Sequence[Tensor | None] = [None] * len(weights)
+        if any(context.needs_input_grad[3 : -len(weights)]):
+            out = empty_gradient(layer, copy.ahead.shape, torch.bfloat16 if in_bf16 else torch.float32)
+            d_weights = _parts(torch.mm(d_out.T, inputs, out=out) if in_bf16 else out.copy_(d_out.T @ inputs), weights)
+        return d_inputs, None, None, *d_weights, *_parts(d_bias, weights)
+
+
+def _parts(gradient: Tensor, weights: Sequence[Tensor]) -> Sequence[Tensor]:
+    return gradient.chunk(len(weights)) if weights[1:] else [gradient]
 
 
 class _Attention(torch.autograd.Function):

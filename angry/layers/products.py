@@ -1,6 +1,6 @@
 """A linear layer's matrix products, by the fastest route that the processor has."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeGuard
@@ -33,66 +33,48 @@ def predicts_in_bf16() -> bool:
 
 def linear(layer: nn.Module, inputs: Tensor) -> Tensor:
     """Equals ``layer(inputs)``, for ``[tokens, width]``."""
-    if not _is_plain(layer) or not inputs.is_cpu:
+    if not is_plain(layer) or not inputs.is_cpu:
         return layer(inputs)
     if not torch.is_autocast_enabled("cpu"):
-        return side_by_side([layer], inputs) if hardware.onednn_is_faster() else layer(inputs)
+        return _Linear.apply(inputs, layer.weight, layer.bias, layer) if hardware.onednn_is_faster() else layer(inputs)
     if predicts_in_bf16():
         weight = _bf16_weight(layer)
-        return (_onednn if weight.is_mkldnn else F.linear)(inputs.bfloat16(), weight, layer.bias.bfloat16())
-    return side_by_side([layer], inputs.to(torch.get_autocast_dtype("cpu")))
+        return (onednn if weight.is_mkldnn else F.linear)(inputs.bfloat16(), weight, layer.bias.bfloat16())
+    return _Linear.apply(inputs.to(torch.get_autocast_dtype("cpu")), layer.weight, layer.bias, layer)
 
 
-def side_by_side(layers: Sequence[nn.Linear], inputs: Tensor) -> Tensor:
-    """The outputs of layers of one size, in the inputs' type, from one product on a CPU."""
-    if not all(map(_is_plain, layers)):
-        return torch.cat([layer(inputs) for layer in layers], dim=1).to(inputs.dtype)
-    return _Linear.apply(inputs, layers, *[one.weight for one in layers], *[one.bias for one in layers])
-
-
-def _is_plain(layer: nn.Module) -> TypeGuard[nn.Linear]:
+def is_plain(layer: nn.Module) -> TypeGuard[nn.Linear]:
     return type(layer) is nn.Linear and layer.weight.dtype == torch.float32 and layer.bias is not None
 
 
-def _onednn(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+def onednn(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
 
 
-def _joined(parts: Sequence[Tensor], dtype: torch.dtype) -> Tensor:
-    if len(parts) == 1:
-        return parts[0].to(dtype)
-    joined = parts[0].new_empty(len(parts), *parts[0].shape, dtype=dtype)
-    for place, part in zip(joined, parts, strict=True):  # torch.cat would cast into copies first
-        place.copy_(part)
-    return joined.flatten(0, 1)
+def packed(weight: Tensor) -> Tensor:
+    return torch.ops.mkldnn._reorder_linear_weight(weight, None)
 
 
 class _Linear(torch.autograd.Function):
     """Multiplies in the inputs' type."""
 
     @staticmethod
-    def forward(context: Any, inputs: Tensor, layers: Sequence[nn.Linear], *parameters: Tensor) -> Tensor:
-        weight, bias = (
-            _joined(parts, inputs.dtype) for parts in (parameters[: len(layers)], parameters[len(layers) :])
-        )
-        context.save_for_backward(inputs, weight)
-        context.layers = layers
-        # PyTorch's own bf16 product is oneDNN's too, but it adds the bias in a pass of its own.
-        direct = inputs.dtype == torch.float32 or (inputs.dtype == torch.bfloat16 and hardware.onednn_has_bf16())
-        return (_onednn if direct else F.linear)(inputs, weight, bias)
+    def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor, layer: nn.Linear) -> Tensor:
+        context.save_for_backward(inputs, weight := weight.to(inputs.dtype))
+        # In bf16, PyTorch's own product is oneDNN's already.
+        context.layer, context.product = layer, onednn if inputs.dtype == torch.float32 else F.linear
+        return context.product(inputs, weight, bias.to(inputs.dtype))
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        (inputs, weight), wanted, layers = context.saved_tensors, context.needs_input_grad, context.layers
-        product = _onednn if inputs.dtype == torch.float32 else F.linear
-        count, to_inputs = len(layers), product(gradient, weight.T) if wanted[0] else None
-        to_weights: Sequence[Tensor | None] = [None] * count
-        if any(wanted[2:-count]):
-            parts = zip(layers, product(gradient.T, inputs.T).chunk(count), strict=True)
-            to_weights = [empty_gradient(layer).copy_(part) for layer, part in parts]
-        to_biases = gradient.sum(dim=0).chunk(count) if any(wanted[-count:]) else [None] * count
-        return to_inputs, None, *to_weights, *to_biases
+        (inputs, weight), wanted, product = context.saved_tensors, context.needs_input_grad, context.product
+        return (
+            product(gradient, weight.T) if wanted[0] else None,
+            empty_gradient(context.layer, weight.shape).copy_(product(gradient.T, inputs.T)) if wanted[1] else None,
+            gradient.sum(dim=0) if wanted[2] else None,
+            None,
+        )
 
 
 def _bf16_weight(layer: nn.Linear) -> Tensor:
@@ -103,5 +85,5 @@ def _bf16_weight(layer: nn.Linear) -> Tensor:
     if layer not in _bf16_copies or _bf16_copies[layer][0] != stamp:
         cast = weight.bfloat16()
         packable = hardware.onednn_has_bf16()
-        _bf16_copies[layer] = stamp, torch.ops.mkldnn._reorder_linear_weight(cast, None) if packable else cast
+        _bf16_copies[layer] = stamp, packed(cast) if packable else cast
     return _bf16_copies[layer][1]

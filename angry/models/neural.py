@@ -13,11 +13,12 @@ from torch import Tensor, nn
 from angry.core.batch import Batch
 from angry.core.errors import AngryError, check_range, first_line
 from angry.core.tasks import Task
-from angry.layers import gradient_memory
+from angry.layers import gradient_memory, working_weights
 from angry.layers.network import Network
 from angry.layers.quantized import is_quantized
 from angry.layers.replay import Replays
 from angry.layers.transformer import train_tokens_of
+from angry.models.adamw import AdamW
 from angry.models.averaging import moving_average, use_averages
 from angry.models.balancing import LOSS_METHODS, FixedWeights
 from angry.models.base import Model
@@ -105,6 +106,7 @@ class NeuralModel(Model):
             if isinstance(model, nn.Module):
                 train_tokens_of(model, None)
         gradient_memory.release(self)
+        working_weights.release(self)
         self._replays = Replays()
 
     def _prepare_balancing(self) -> None:
@@ -139,7 +141,7 @@ class NeuralModel(Model):
             own = [weights for weights in self.parameters() if weights in trained]
             zero = TaskGradients(self._apart(batch, losses), list(self.tasks), shared, own).stand_in(*self._aggregator)
         else:
-            with self._replaying():
+            with self._shortcuts():
                 losses = self.task_losses(batch)
             zero = self._absent_tasks(losses)
         total = sum(self.balancer(losses, self._scales(batch)), zero)
@@ -147,10 +149,15 @@ class NeuralModel(Model):
             self._log_step(total, losses)
         return total
 
-    def _replaying(self) -> AbstractContextManager[None]:
-        """Not under DDP, which sends each layer's gradients while the next are computed."""
-        alone = self._trainer is not None and isinstance(self._trainer.strategy, SingleDeviceStrategy)
-        return self._replays.step() if alone and self.device.type == "cuda" else nullcontext()
+    def _shortcuts(self) -> AbstractContextManager[None]:
+        """None under DDP, which sends each layer's gradients, in float32, while the next are computed."""
+        if self._trainer is None or not isinstance(self.trainer.strategy, SingleDeviceStrategy):
+            return nullcontext()
+        if self.device.type == "cuda":
+            return self._replays.step()
+        ours = [type(optimizer) for optimizer in self.trainer.optimizers] == [AdamW]
+        summed = self.trainer.accumulate_grad_batches > 1  # a sum in bf16 would lose its small terms
+        return working_weights.bf16_gradients() if ours and not summed else nullcontext()
 
     def _log_step(self, total: Tensor, losses: Mapping[str, Tensor]) -> None:
         self.log("train/loss", total)

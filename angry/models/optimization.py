@@ -13,6 +13,7 @@ from torch.optim.lr_scheduler import LambdaLR
 from angry.core.errors import check_choice, check_range
 from angry.layers import TransformerEncoder, WordTable
 from angry.layers.token_table import checkpoint_whole_tables
+from angry.models.adamw import AdamW
 
 Decay = Literal["linear", "cosine", "none"]
 OptimizerName = Literal["adamw", "adamax"]
@@ -51,9 +52,7 @@ class Optimization:
             {"params": members, "lr": self.lr if old else self.head_lr, "weight_decay": self.weight_decay * decays}
             for (old, decays), members in groups.items()
         ]
-        optimizer = (
-            torch.optim.AdamW(settings, fused=fused) if self.optimizer == "adamw" else torch.optim.Adamax(settings)
-        )
+        optimizer = AdamW(settings, fused=fused) if self.optimizer == "adamw" else torch.optim.Adamax(settings)
         checkpoint_whole_tables(optimizer, model)
         return optimizer, LambdaLR(optimizer, partial(self._factor, steps=steps))
 
@@ -72,7 +71,9 @@ def clip_by_norm(parameters: Sequence[nn.Parameter], limit: float) -> None:
     if not all(gradient.is_cpu for gradient in gradients):
         nn.utils.clip_grad_norm_(parameters, limit)
         return
-    flat = (gradient.flatten().float() for gradient in gradients)
+    # A dot product in bf16 is slow and rough. The norms of rows are summed in float32, and their errors cancel.
+    parts = (one.norm(dim=-1) if one.dtype == torch.bfloat16 else one for one in gradients)
+    flat = (part.flatten().float() for part in parts)
     norm = math.sqrt(sum(values.dot(values).item() for values in flat))
     if norm > limit:
         nn.utils.clip_grads_with_norm_(parameters, limit, torch.tensor(norm))

@@ -23,9 +23,9 @@ def blank_head(parts: int, tokens: int, width: int) -> ndarray:
 
 
 @serial
-def share_of(job: int, heads: int, bounds: ndarray, queries: int) -> tuple[slice, slice, int]:
+def share_of(job: int, bounds: ndarray, queries: int) -> tuple[slice, slice, int]:
     """A job's rows among the tokens and among the ``queries`` (all tokens, or each post's first), and its head."""
-    post, own = divmod(job, heads)
+    own, post = divmod(job, len(bounds) - 1)  # so that each thread gets some heads of every post, long or short
     tokens = slice(bounds[post], bounds[post + 1])
     return tokens, tokens if queries == bounds[-1] else slice(post, post + 1), own
 

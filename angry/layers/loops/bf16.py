@@ -1,6 +1,6 @@
 """The steps between two bf16 products in training, and their gradients.
 
-NumPy has no bf16, so such values come as their bits, in ``uint16``. All arithmetic is in float32.
+A bf16 value is a ``uint16``. All arithmetic is in float32.
 A name that starts with ``d_`` is a gradient. The last arguments are written to.
 """
 
@@ -10,25 +10,25 @@ from functools import cache
 import numpy as np
 from numba import prange
 from numpy import float32 as f32  # a bare Python number would turn a loop to float64
-from numpy import ndarray, uint16, uint32, uint64
+from numpy import ndarray, uint64
 
 from angry.layers.loops.attention import attend, attend_backward, blank_head, share_of
 from angry.layers.loops.compiling import parallel, serial
-from angry.layers.loops.shared import Noise, drop, standardise
+from angry.layers.loops.shared import Noise, drop, narrow, standardise, widen
 
 TOKENS_PER_SUM = 32  # fixed, so that a sum over tokens does not depend on the number of threads
+_COLUMNS_PER_SUM = 384
 
 
-@serial
-def _widen(bits: uint16) -> f32:
-    return uint32(uint32(bits) << uint32(16)).view(np.float32)
-
-
-@serial
-def _narrow(value: f32) -> uint16:
-    """To the nearest bf16, and on a tie to the even one."""
-    bits = f32(value).view(np.uint32)
-    return uint16(uint32(bits + uint32(0x7FFF) + (bits >> uint32(16) & uint32(1))) >> uint32(16))
+@parallel
+def sum_tokens(values: ndarray, sums: ndarray) -> None:
+    for part in prange(-(-len(sums) // _COLUMNS_PER_SUM)):
+        first = uint64(part * _COLUMNS_PER_SUM)
+        own = sums[first : first + uint64(_COLUMNS_PER_SUM)]
+        own[:] = 0
+        for token in range(len(values)):
+            for at in range(uint64(len(own))):
+                own[at] += widen(values[token, first + at])
 
 
 @parallel
@@ -42,7 +42,7 @@ def look_up(inputs: ndarray, table: ndarray, out: ndarray) -> None:
 def look_up_backward(d_out: ndarray, inputs: ndarray, slopes: ndarray, d_inputs: ndarray) -> None:
     for token in prange(len(inputs)):
         for at in range(inputs.shape[1]):
-            d_inputs[token, at] = _narrow(_widen(d_out[token, at]) * slopes[inputs[token, at]])
+            d_inputs[token, at] = narrow(widen(d_out[token, at]) * slopes[inputs[token, at]])
 
 
 @parallel
@@ -62,14 +62,14 @@ def add_and_norm(
     for token in prange(len(states)):
         row = standard[token]
         for at in range(len(row)):
-            row[at] = _widen(update[token, at])
+            row[at] = widen(update[token, at])
         drop(row, np.int64(token), noise)
         for at in range(len(row)):
             row[at] += states[token, at]
         spreads[token] = standardise(row, epsilon)
         for at in range(len(row)):
             out[token, at] = value = row[at] * gain[at] + shift[at]
-            rounded[token, at] = _narrow(value)
+            rounded[token, at] = narrow(value)
 
 
 @parallel
@@ -90,7 +90,7 @@ def add_and_norm_backward(
         for token in range(part * TOKENS_PER_SUM, min((part + 1) * TOKENS_PER_SUM, len(standard))):
             mean = along = f32(0)
             for at in range(len(row)):
-                gradient = d_out[token, at] + _widen(d_rounded[token, at])
+                gradient = d_out[token, at] + widen(d_rounded[token, at])
                 sums[part, 0, at] += gradient * standard[token, at]
                 sums[part, 1, at] += gradient
                 row[at] = gradient * gain[at]
@@ -101,7 +101,7 @@ def add_and_norm_backward(
                 d_states[token, at] = row[at] = (row[at] - mean - along * standard[token, at]) / spread
             drop(row, token, noise)
             for at in range(len(row)):
-                d_update[token, at] = _narrow(row[at])
+                d_update[token, at] = narrow(row[at])
 
 
 @serial
@@ -112,7 +112,7 @@ def _read(rows: ndarray, parts: int, own: int, width: int) -> ndarray:
         for part in range(parts):
             first = uint64(own * width + part * (rows.shape[1] // parts))
             for at in range(uint64(width)):
-                head[part, token, at] = _widen(rows[token, first + at])
+                head[part, token, at] = widen(rows[token, first + at])
     return head
 
 
@@ -122,7 +122,7 @@ def _write(head: ndarray, rows: ndarray, own: int, width: int) -> None:
         for part in range(len(head)):
             first = uint64(own * width + part * (rows.shape[1] // len(head)))
             for at in range(uint64(width)):
-                rows[token, first + at] = _narrow(head[part, token, at])
+                rows[token, first + at] = narrow(head[part, token, at])
 
 
 @cache
@@ -135,7 +135,7 @@ def attention(width: int) -> tuple[Callable[..., None], Callable[..., None]]:
         heads = mixed.shape[1] // width
         for unsigned in prange((len(bounds) - 1) * heads):
             job = np.int64(unsigned)
-            tokens, queries, own = share_of(job, heads, bounds, len(mixed))
+            tokens, queries, own = share_of(job, bounds, len(mixed))
             head = _read(inputs[tokens], 3, own, width)
             _write(attend(head, len(mixed[queries]), width, job, noise), mixed[queries], own, width)
 
@@ -144,7 +144,7 @@ def attention(width: int) -> tuple[Callable[..., None], Callable[..., None]]:
         heads = d_mixed.shape[1] // width
         for unsigned in prange((len(bounds) - 1) * heads):
             job = np.int64(unsigned)
-            tokens, queries, own = share_of(job, heads, bounds, len(d_mixed))
+            tokens, queries, own = share_of(job, bounds, len(d_mixed))
             d_out, head = _read(d_mixed[queries], 1, own, width)[0], _read(inputs[tokens], 3, own, width)
             _write(attend_backward(d_out, head, width, job, noise), d_inputs[tokens], own, width)
 

@@ -112,7 +112,7 @@ def attention(width: int) -> Callable[..., None]:
         """The product holds query, key and value. ``mixed`` gets a row per token, or per post for its first token."""
         heads = mixed.shape[1] // width
         for job in prange((len(bounds) - 1) * heads):
-            tokens, queries, own = share_of(np.int64(job), heads, bounds, len(mixed))
+            tokens, queries, own = share_of(np.int64(job), bounds, len(mixed))
             head = _read(sums[tokens], bias, scales[tokens], own, width)
             _write(attend(head, len(mixed[queries]), width, 0, (0, 0.0)), mixed[queries], own, width)
 

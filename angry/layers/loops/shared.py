@@ -4,12 +4,25 @@ from typing import Any
 
 import numpy as np
 from numpy import float32 as f32  # a bare Python number would turn a loop to float64
-from numpy import ndarray, uint32, uint64
+from numpy import ndarray, uint16, uint32, uint64
 
 from angry.layers.loops.compiling import serial
 
 Noise = tuple[int, float]
 """Dropout's seed and rate. A value's fate follows from these and its place, so no mask is kept for the way back."""
+
+
+@serial
+def widen(bits: uint16) -> f32:
+    """NumPy has no bf16, so such a value comes as its bits."""
+    return uint32(uint32(bits) << uint32(16)).view(np.float32)
+
+
+@serial
+def narrow(value: f32) -> uint16:
+    """To the nearest bf16, and on a tie to the even one."""
+    bits = f32(value).view(np.uint32)
+    return uint16(uint32(bits + uint32(0x7FFF) + (bits >> uint32(16) & uint32(1))) >> uint32(16))
 
 
 @serial
