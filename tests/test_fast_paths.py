@@ -37,12 +37,15 @@ def few_words():
     return Corpora(synthetic.corpora(synthetic.posts(30)), batch_size=8)
 
 
-def test_a_batch_scored_in_parts_keeps_its_order(encoder, monkeypatch):
-    layer = TransformerEncoder(encoder).eval()
+@pytest.mark.parametrize("family", ["bert", "electra"])  # with and without the padding-free path
+def test_a_batch_scored_in_parts_keeps_its_order(family, tmp_path, monkeypatch):
+    layer, calls = TransformerEncoder(synthetic.write_encoder(tmp_path, family)).eval(), []
     whole = layer(TEXTS)
-    monkeypatch.setattr(padding_free, "_TOKENS_AT_ONCE", 25)
+    monkeypatch.setattr("angry.layers.parts._TOKENS_AT_ONCE", 25)
+    layer.model.get_input_embeddings().register_forward_hook(lambda *_: calls.append(1))
     with torch.no_grad():
         torch.testing.assert_close(layer(TEXTS), whole, atol=1e-5, rtol=0)
+    assert len(calls) > 2
 
 
 def test_the_fixed_lanes_of_cuda_graphs_give_the_same_outputs_and_gradients(encoder, monkeypatch):

@@ -5,6 +5,7 @@ from argparse import Namespace
 from typing import Any
 
 from angry.cli.parsing import Parser, is_file_argument, load_model, typed_posts
+from angry.core import PREDICTION_BATCH
 
 
 def run(command: str, arguments: list[str]) -> None:
@@ -18,7 +19,9 @@ def run(command: str, arguments: list[str]) -> None:
         help="a .csv, .tsv, .xlsx, .jsonl or .parquet file, or - for CSV on stdout (default: NAME.scored.*)",
     )
     parser.add_argument("--exact", action="store_true", help="put no apostrophe before formula-like cells in CSV")
-    parser.add_argument("--batch-size", type=int, default=64, help="posts scored together (default: 64)")
+    parser.add_argument(
+        "--batch-size", type=int, default=PREDICTION_BATCH, help="posts scored together (default: %(default)s)"
+    )
     parser.add_translation_options()
     _predict(parser.parse_intermixed_args(arguments))
 

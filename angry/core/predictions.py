@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
+from angry.core import PREDICTION_BATCH
 from angry.core.tasks import Task, is_multilabel, probability_columns
 
 _SMALLEST = 1e-30
@@ -15,7 +16,7 @@ _SMALLEST = 1e-30
 class Predictor(Protocol):
     tasks: dict[str, Task]
 
-    def predict(self, texts: Iterable[str], batch_size: int = 64) -> pd.DataFrame: ...
+    def predict(self, texts: Iterable[str], batch_size: int = PREDICTION_BATCH) -> pd.DataFrame: ...
 
     def trained_on(self, texts: Iterable[str], split: str = "train") -> np.ndarray: ...
 

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock, Timeout
 
+from angry.core import PREDICTION_BATCH
 from angry.core.errors import AngryError
 from angry.core.log import log
 from angry.core.predictions import label_names
@@ -128,7 +129,7 @@ class RunFolder:
         )
         turn = predicted.groupby(predicted).cumcount().sort_values(kind="stable")
         positions = np.sort(scored.positions[turn.index[:_SAMPLE]])
-        outputs = run_network(model.network, model.tasks, [posts.texts[row] for row in positions], 64)
+        outputs = run_network(model.network, model.tasks, [posts.texts[row] for row in positions], PREDICTION_BATCH)
         table = pd.DataFrame(model.decider.columns(outputs.logits))[list(model.tasks)]
         table.insert(0, "id", [posts.ids[row] for row in positions])
         table = table.assign(**{GATE + name: gates for name, gates in outputs.gates.items()})

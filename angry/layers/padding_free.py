@@ -1,40 +1,32 @@
 """Runs the weights of a Hugging Face BERT, RoBERTa, XLM-R or DistilBERT on real tokens alone."""
 
-from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from angry.layers.dropout import dropout, rate_of
 from angry.layers.families import Block, blocks_of, first_position, stack, uses_gelu
 from angry.layers.packing import Attend, FixedLanes, Lanes, Packing, Runs, attention_in_slots
+from angry.layers.parts import TokenIds, in_parts, scores_on_cpu
 from angry.layers.products import linear
 from angry.layers.quantized import Int8Linear, through_int8_blocks
 from angry.layers.replay import Recording, recording_of
 
-_TOKENS_AT_ONCE = 1024
 
-
-def first_token_states(model: Any, token_ids: Sequence[Sequence[int]]) -> Tensor:
+def first_token_states(model: Any, token_ids: TokenIds) -> Tensor:
     """Equals ``model(...).last_hidden_state[:, 0]`` on the padded batch."""
     if recording := recording_of(stack(model), sum(map(len, token_ids))):
         return _replayed_states(model, token_ids, recording)
     if _trains_in_bf16(model) and uses_gelu(model):
         return _bf16_states(model, token_ids)
-    if torch.is_grad_enabled() or model.device.type != "cpu":
-        return _states(model, token_ids, Lanes)
-    # A part at a time, so that values stay in the processor's cache and freed memory is used again.
-    lengths = np.array([len(ids) for ids in token_ids])
-    order, tokens = lengths.argsort(), int(lengths.sum())
-    part = (lengths[order].cumsum() - 1) * -(-tokens // _TOKENS_AT_ONCE) // tokens
-    states = [_states(model, [token_ids[post] for post in order[part == n]], Runs) for n in np.unique(part)]
-    return torch.cat(states)[order.argsort()]
+    if scores_on_cpu(model.device):
+        return in_parts(lambda part: _states(model, part, Runs), token_ids)
+    return _states(model, token_ids, Lanes)
 
 
-def _embed(model: Any, token_ids: Sequence[Sequence[int]], packing: Packing) -> Tensor:
+def _embed(model: Any, token_ids: TokenIds, packing: Packing) -> Tensor:
     tokens = torch.tensor(list(chain.from_iterable(token_ids))).to(packing.device, non_blocking=True)
     embeddings = model.embeddings
     states = embeddings.word_embeddings(tokens) + embeddings.position_embeddings(
@@ -45,7 +37,7 @@ def _embed(model: Any, token_ids: Sequence[Sequence[int]], packing: Packing) -> 
     return dropout(embeddings.LayerNorm(states), rate_of(embeddings.dropout))
 
 
-def _states(model: Any, token_ids: Sequence[Sequence[int]], layout: type[Lanes | Runs]) -> Tensor:
+def _states(model: Any, token_ids: TokenIds, layout: type[Lanes | Runs]) -> Tensor:
     packing = layout([len(ids) for ids in token_ids], model.device)
     states, blocks = _embed(model, token_ids, packing), blocks_of(model)
     if isinstance(blocks[0].query, Int8Linear) and uses_gelu(model):
@@ -58,7 +50,7 @@ def _trains_in_bf16(model: Any) -> bool:
     return mixed and torch.is_grad_enabled() and model.device.type == "cpu" and model.dtype == torch.float32
 
 
-def _bf16_states(model: Any, token_ids: Sequence[Sequence[int]]) -> Tensor:
+def _bf16_states(model: Any, token_ids: TokenIds) -> Tensor:
     from angry.layers.mixed_precision import through_bf16_blocks  # nothing else should wait for Numba's import
 
     packing = Packing([len(ids) for ids in token_ids], model.device)
@@ -66,7 +58,7 @@ def _bf16_states(model: Any, token_ids: Sequence[Sequence[int]]) -> Tensor:
     return through_bf16_blocks(blocks_of(model), states, packing.first_tokens, model.config.num_attention_heads)
 
 
-def _replayed_states(model: Any, token_ids: Sequence[Sequence[int]], recording: Recording) -> Tensor:
+def _replayed_states(model: Any, token_ids: TokenIds, recording: Recording) -> Tensor:
     def run(states: Tensor, owners: Tensor) -> Tensor:
         return _through_blocks(model, blocks_of(model), states, attention_in_slots(owners), None)
 

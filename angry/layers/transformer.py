@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from angry.core.errors import check_range
 from angry.layers import families, padding_free
 from angry.layers.base import Encoder, TextSource
+from angry.layers.parts import TokenIds, in_parts, scores_on_cpu
 from angry.layers.pretrained import DEFAULT_ENCODER, load_pretrained, save_pretrained
 from angry.layers.products import predicts_in_bf16
 from angry.layers.quantized import is_quantized
@@ -96,8 +97,11 @@ class TransformerEncoder(TextSource, Encoder):
 
     def encode(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
         """Padded ids and their mask, for Hugging Face's own forward."""
-        token_ids = {"input_ids": self.token_ids(texts, self.max_tokens)}
-        padded = self.tokenizer.pad(token_ids, padding_side="right", return_tensors="pt").to(self.model.device)
+        return self._pad(self.token_ids(texts, self.max_tokens))
+
+    def _pad(self, token_ids: TokenIds) -> tuple[Tensor, Tensor]:
+        padded = self.tokenizer.pad({"input_ids": token_ids}, padding_side="right", return_tensors="pt")
+        padded = padded.to(self.model.device)
         return padded["input_ids"], padded["attention_mask"]
 
     def embed(self, ids: Tensor, mask: Tensor) -> Tensor:
@@ -111,6 +115,8 @@ class TransformerEncoder(TextSource, Encoder):
 
     def _first_token_states(self, texts: Sequence[str]) -> Tensor:
         if not families.covers(self.model):
+            if scores_on_cpu(self.model.device):
+                return in_parts(lambda part: self.embed(*self._pad(part)), self.token_ids(texts, self.max_tokens))
             return self.embed(*self.encode(texts))
         if all(text in self._training_ids for text in texts):
             return padding_free.first_token_states(self.model, [self._training_ids[text] for text in texts])

@@ -11,6 +11,7 @@ import torch
 from lightning import Callback, LightningModule
 from torch import Tensor
 
+from angry.core import PREDICTION_BATCH
 from angry.core.batch import Batch, Rows, TrainingData
 from angry.core.errors import AngryError, check_choice
 from angry.core.log import log
@@ -76,7 +77,7 @@ class Model(LightningModule):
     def forward(self, texts: Sequence[str], rows: Rows | None = None) -> dict[str, Tensor]:
         return self.network(texts, rows)
 
-    def predict(self, texts: Iterable[str] | str, batch_size: int = 64) -> pd.DataFrame:
+    def predict(self, texts: Iterable[str] | str, batch_size: int = PREDICTION_BATCH) -> pd.DataFrame:
         """One row per text, in order.
 
         Per task: the column ``<task>``, the decision, and a column ``<task>.<label>`` per

@@ -12,6 +12,7 @@ import pyarrow as pa
 from rich.console import Console
 from rich.progress import Progress
 
+from angry.core import PREDICTION_BATCH
 from angry.core.cells import name_key
 from angry.core.errors import AngryError
 from angry.core.log import log
@@ -61,7 +62,7 @@ def checked_output(table: Table, source: Any, output: StrPath | None) -> Path:
     return path
 
 
-def scored(model: Predictor, table: Table, text: str, batch_size: int = 64) -> Table:
+def scored(model: Predictor, table: Table, text: str, batch_size: int = PREDICTION_BATCH) -> Table:
     """Rows are scored as they are read, so memory does not grow with the table."""
     place = table.index(text)
     added: dict[str, Any] = {}

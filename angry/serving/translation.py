@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from angry.core import PREDICTION_BATCH
 from angry.core.errors import AngryError, first_line
 from angry.core.predictions import Predictor
 from angry.layers.pretrained import NO_REMOTE_CODE, quiet_transformers
@@ -67,7 +68,7 @@ class Translated:
             done |= {post: (text, n == _MAX_TOKENS) for post, text, n in zip(part, texts, lengths, strict=True)}
         return done
 
-    def predict(self, texts: Iterable[str], batch_size: int = 64) -> pd.DataFrame:
+    def predict(self, texts: Iterable[str], batch_size: int = PREDICTION_BATCH) -> pd.DataFrame:
         posts = as_posts(texts)
         done = self.translate(posts)
         translations = [done[post][0] for post in posts]
