@@ -15,7 +15,28 @@ from angry.models import BERT, AngryBERT
 from angry.models.adamw import AdamW
 from angry.models.optimization import clip_by_norm
 
-needs_bf16 = pytest.mark.skipif(not hardware.onednn_has_bf16(), reason="needs a processor with bf16")
+
+def into_panels(matrix):
+    return matrix.view(torch.int32).unflatten(0, (-1, 64)).mT.contiguous().view(torch.bfloat16).view(matrix.shape)
+
+
+def panels_of(matrix):
+    return matrix.view(torch.int32).view(-1, matrix.shape[1] // 2, 64)
+
+
+def multiply_by_panels(inputs, matrix, bias=None):
+    weight = panels_of(matrix).mT.contiguous().view(torch.bfloat16).view(matrix.shape)
+    with torch.autocast("cpu", enabled=False):
+        return nn.functional.linear(inputs.float(), weight.float(), bias).bfloat16()
+
+
+@pytest.fixture(autouse=True)
+def onednn_or_a_stand_in(monkeypatch):
+    if not hardware.onednn_has_bf16():
+        monkeypatch.setattr(working_weights, "_has_panels", lambda *_: True)
+        monkeypatch.setattr(working_weights, "packed", into_panels)
+        monkeypatch.setattr(working_weights, "_panels", lambda matrix: panels_of(matrix).numpy().view("uint32"))
+        monkeypatch.setattr("angry.layers.mixed_precision.onednn", multiply_by_panels)
 
 
 @pytest.fixture(autouse=True)
@@ -44,7 +65,6 @@ def assert_multiplies_by_its_weights(layers, tokens=5):
     torch.testing.assert_close(inputs.grad.float(), slopes.float() @ rounded, rtol=2**-8, atol=1e-4)
 
 
-@needs_bf16
 @pytest.mark.parametrize("tokens", [1, 33, 700])
 def test_steps_are_pytorchs_and_the_copy_follows(tokens, layers):
     twins = copy.deepcopy(layers)
@@ -62,7 +82,6 @@ def test_steps_are_pytorchs_and_the_copy_follows(tokens, layers):
     torch.testing.assert_close(ours.state_dict()["state"], theirs.state_dict()["state"], rtol=1e-5, atol=1e-4)
 
 
-@needs_bf16
 @pytest.mark.parametrize(
     "write",
     [
@@ -79,7 +98,6 @@ def test_a_write_between_steps_is_noticed(write, layers):
     assert_multiplies_by_its_weights(layers)
 
 
-@needs_bf16
 def test_weights_are_rounded_again_only_if_another_optimiser_steps(layers, monkeypatch):
     backward(layers)
     AdamW(layers.parameters()).step()
@@ -90,7 +108,6 @@ def test_weights_are_rounded_again_only_if_another_optimiser_steps(layers, monke
     assert_multiplies_by_its_weights(layers)
 
 
-@needs_bf16
 def test_tied_weights_stay_tied(layers):
     layers[2].weight = layers[0].weight
     for _ in range(2):
@@ -99,7 +116,6 @@ def test_tied_weights_stay_tied(layers):
         AdamW(layers.parameters(), lr=0.1).step()
 
 
-@needs_bf16
 def test_a_step_before_the_way_back_is_refused(layers):
     outputs = _products(torch.ones(2, 192).bfloat16().requires_grad_(), *layers)
     backward(layers)
@@ -108,7 +124,7 @@ def test_a_step_before_the_way_back_is_refused(layers):
         outputs.sum().backward()
 
 
-@needs_bf16
+@pytest.mark.skipif(not hardware.onednn_has_bf16(), reason="needs a processor with bf16")
 def test_a_layout_other_than_onednns_is_not_used(monkeypatch):
     assert working_weights._has_panels.__wrapped__(128, 192, 1)
     monkeypatch.setattr("angry.layers.loops.weights.PANEL", 32)
@@ -152,7 +168,6 @@ def fit(model, data, callbacks=(), ckpt_path=None, **flags):
     return trainer, types.seen
 
 
-@needs_bf16
 @pytest.mark.parametrize("settings", [{}, {"weight_averaging": 0.5}])
 def test_training_ends_where_it_does_with_pytorchs_adamw(settings, data, wide, vectors, monkeypatch):
     start = AngryBERT(data.tasks, wide, vectors, units=8, lr=1e-3, **settings)
@@ -167,17 +182,13 @@ def test_training_ends_where_it_does_with_pytorchs_adamw(settings, data, wide, v
     assert {weight.grad.dtype for weight in ours.parameters() if weight.grad is not None} <= {torch.float32}
 
 
-@needs_bf16
 def test_accumulated_gradients_and_other_optimisers_get_float32(data, wide):
     summing = GradientAccumulationScheduler({1: 2})
-    assert fit(BERT(data.tasks, wide), data, [summing], max_epochs=3, limit_train_batches=2)[1][1:3] == [
-        torch.bfloat16,
-        torch.float32,
-    ]
+    _, seen = fit(BERT(data.tasks, wide), data, [summing], max_epochs=2, limit_train_batches=2)
+    assert seen == [torch.bfloat16, torch.bfloat16, torch.float32]
     assert fit(BERT(data.tasks, wide, optimizer="adamax"), data, max_steps=1)[1] == [torch.float32]
 
 
-@needs_bf16
 def test_a_checkpoint_resumes_with_the_optimisers_state(data, wide):
     fit(BERT(data.tasks, wide), data, max_epochs=1, limit_train_batches=2)[0].save_checkpoint("first.ckpt")
     trainer, seen = fit(model := BERT(data.tasks, wide), data, [], "first.ckpt", max_epochs=2, limit_train_batches=2)
