@@ -20,7 +20,7 @@ def run(command: str, arguments: list[str]) -> None:
     )
     parser.add_argument("--exact", action="store_true", help="put no apostrophe before formula-like cells in CSV")
     parser.add_argument(
-        "--batch-size", type=int, default=PREDICTION_BATCH, help="posts scored together (default: %(default)s)"
+        "--batch-size", type=int, default=PREDICTION_BATCH, help="the most posts scored together (default: %(default)s)"
     )
     parser.add_translation_options()
     _predict(parser.parse_intermixed_args(arguments))

@@ -16,7 +16,7 @@ from angry.layers.base import text_readers
 from angry.layers.network import Network
 from angry.layers.products import predicting
 
-_CHARACTERS_PER_POST = 160  # a batch of long posts holds fewer of them
+_CHARACTERS_PER_POST = 80  # a batch of long posts holds fewer of them
 
 
 def as_posts(texts: Iterable[str] | str) -> list[str]:
